@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { parseDuration } from "../wire/duration.js";
+
+const DURATION_HELP = "must be a duration with a unit, such as 30s, 15m, 2h or 7d";
+
+/** In milliseconds. */
+export const duration = z.string({ error: DURATION_HELP }).transform((text, context) => {
+  const ms = parseDuration(text);
+  if (ms === undefined) context.addIssue({ code: "custom", message: DURATION_HELP });
+  return ms ?? z.NEVER;
+});
+
+export const name = z.string().trim().min(1, "must not be empty");
+
+export const httpUrl = z.url({
+  protocol: /^https?$/,
+  error: "must be a URL that starts with http:// or https://",
+});
+
+/** A list, which may be written as its one item. */
+export function oneOrMany<T extends z.ZodType>(item: T) {
+  return z.preprocess(
+    (value) => (value === undefined || Array.isArray(value) ? value : [value]),
+    z.array(item).min(1, "must not be an empty list"),
+  );
+}
+
+/** One of some words, in any letter case. */
+export function keyword<const Words extends readonly [string, ...string[]]>(...words: Words) {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words, { error: `must be one of: ${words.join(", ")}` }),
+  );
+}

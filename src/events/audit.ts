@@ -1,0 +1,98 @@
+import { randomId } from "../keys/random.js";
+import type { Vault } from "../store/vault.js";
+import { DAY } from "../wire/duration.js";
+import { type Log, messageOf } from "./log.js";
+
+/** One decision. It holds no arguments, results, handles or tokens. */
+export interface AuditEvent {
+  /** Epoch milliseconds. */
+  at: number;
+  event:
+    | "call.allowed"
+    | "call.held"
+    | "call.refused"
+    | "auth.refused"
+    | "handle.bound"
+    | "handle.closed"
+    | "handle.revoked"
+    | "handle.withheld"
+    | "handle.cleaned"
+    | "exposure.recorded"
+    | "exposure.cleared"
+    | "approval.decided"
+    | "token.issued"
+    | "token.revoked";
+  /** The principal's name. */
+  user?: string;
+  server?: string;
+  method?: string;
+  tool?: string;
+  kind?: string;
+  /** Keyed hashes of the handles concerned. */
+  handles?: string[];
+  /** The refusal that the caller got. */
+  code?: string;
+  /** What only the operator learns, such as whether a refused handle was `foreign` or `unknown`. */
+  reason?: string;
+}
+
+const PREFIX = "audit/";
+const RETENTION_MS = 30 * DAY;
+const FLUSH_MS = 50;
+const RETRY_MS = 2000;
+const MAX_WAITING = 50_000;
+
+/** Events go to the store in sealed blocks, so that a call does not pay for a write of its own. */
+export class AuditTrail {
+  #waiting: AuditEvent[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
+  #lastBlockAt = 0;
+
+  constructor(
+    private readonly vault: Vault,
+    private readonly log: Log,
+  ) {}
+
+  record(event: Omit<AuditEvent, "at">): void {
+    this.#waiting.push({ at: Date.now(), ...event });
+    this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
+  /** Never rejects: what the store did not take waits for the next try. */
+  async flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const events = this.#waiting.splice(0);
+    if (events.length === 0) return;
+    this.#lastBlockAt = Math.max(Date.now(), this.#lastBlockAt + 1);
+    const key = `${blockKey(this.#lastBlockAt)}/${randomId(4)}`;
+    try {
+      await this.vault.transact({
+        write: [{ key, value: this.vault.seal(key, events), ttlMs: RETENTION_MS }],
+      });
+    } catch (error) {
+      const waiting = [...events, ...this.#waiting];
+      this.#waiting = waiting.slice(-MAX_WAITING);
+      const dropped = waiting.length - this.#waiting.length;
+      this.log.error(
+        { dropped, cause: messageOf((error as Error).cause) },
+        "The audit trail cannot be written.",
+      );
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.flush(), RETRY_MS);
+      // Runtimes other than Node give a number.
+      this.#timer.unref?.();
+    }
+  }
+
+  /** Oldest block first. */
+  async *read(since = 0): AsyncGenerator<AuditEvent> {
+    for await (const { key, value } of this.vault.scan(PREFIX, blockKey(since))) {
+      yield* this.vault.unseal<AuditEvent[]>(key, value).filter(({ at }) => at >= since);
+    }
+  }
+}
+
+function blockKey(at: number): string {
+  return PREFIX + String(Math.max(0, at)).padStart(15, "0");
+}

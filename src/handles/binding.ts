@@ -1,0 +1,86 @@
+import type { Principal } from "../auth/principal.js";
+import type { Write } from "../store/store.js";
+import type { Vault } from "../store/vault.js";
+import { type Ending, keepFor, type Lifetime, statusOf } from "./lifetime.js";
+
+/**
+ * That a handle is a principal's, and for how long. Bindings are filed under their owner, so a lookup
+ * cannot find anyone else's: a foreign handle and an unknown one are the same miss.
+ */
+export interface Binding extends Lifetime {
+  server: string;
+  kind: string;
+  /** The process or replica that holds the state, where that matters. */
+  instance?: string;
+  /** The handle's keyed hash, as in the audit trail. */
+  fingerprint: string;
+  /** A sealed `Secret`. */
+  secret: string;
+}
+
+export interface Secret {
+  user: string;
+  /** The server's own value. */
+  value: string;
+  /** What the model was given in its place. */
+  alias?: string;
+}
+
+/** A binding as it was read. */
+export interface Stored<B extends Binding = Binding> {
+  key: string;
+  raw: string;
+  binding: B;
+}
+
+const PREFIX = "handle/";
+
+/** The keyed hash under which everything of a principal is filed. */
+export function ownerOf(vault: Vault, { issuer, subject }: Principal): string {
+  return vault.hash("principal", issuer, subject);
+}
+
+/** Blind to case, as many servers are when they look a value up. */
+export function fingerprintOf(vault: Vault, value: string): string {
+  return vault.hash("value", value.toLowerCase());
+}
+
+/** The keys of all bindings, or of one owner's, start with this. */
+export function bindingsPrefix(owner?: string): string {
+  return owner === undefined ? PREFIX : `${PREFIX}${owner}/`;
+}
+
+/** `shown` is the value as the model has it. */
+export function bindingKey(vault: Vault, owner: string, server: string, kind: string, shown: string): string {
+  return bindingsPrefix(owner) + vault.hash("binding", server, kind, shown);
+}
+
+export function sealSecret(vault: Vault, key: string, secret: Secret): string {
+  return vault.seal(key, secret);
+}
+
+export function secretOf(vault: Vault, { key, binding }: Pick<Stored, "key" | "binding">): Secret {
+  return vault.unseal(key, binding.secret);
+}
+
+export function parseBinding<B extends Binding>(key: string, raw?: string | null): Stored<B> | undefined {
+  return raw ? { key, raw, binding: JSON.parse(raw) } : undefined;
+}
+
+export function writeBinding(key: string, binding: Binding, now: number): Write {
+  return { key, value: JSON.stringify(binding), ttlMs: keepFor(binding, now) };
+}
+
+export async function* listBindings(vault: Vault, prefix = PREFIX): AsyncGenerator<Stored> {
+  for await (const { key, value } of vault.scan(prefix))
+    yield { key, raw: value, binding: JSON.parse(value) };
+}
+
+/** Ends a live binding. False if it had ended already. */
+export function endBinding(vault: Vault, key: string, how: Ending): Promise<boolean> {
+  return vault.update([key], ([raw], now) => {
+    const binding = parseBinding(key, raw)?.binding;
+    if (!binding || statusOf(binding, now) !== "live") return { result: false };
+    return { write: [writeBinding(key, { ...binding, ended: { how, at: now } }, now)], result: true };
+  });
+}

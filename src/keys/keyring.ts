@@ -1,0 +1,42 @@
+import { randomBytes } from "@noble/hashes/utils.js";
+import { decode, encode } from "jose/base64url";
+import { seal, unseal } from "./seal.js";
+
+const KEY_BYTES = 32;
+
+/** The operator's keys. The first seals and all of them open, so that keys can rotate. */
+export class Keyring {
+  readonly #keys: [Uint8Array, ...Uint8Array[]];
+
+  /** Takes comma-separated base64url keys of 32 bytes. `source` names them in an error. */
+  constructor(text: string, source = "HANDLEGUARD_KEYS") {
+    const entries = text.split(/[\s,]+/).filter(Boolean);
+    const [first, ...rest] = entries.map((entry, index) => {
+      if (/^[\w-]{43}=?$/.test(entry)) return decode(entry);
+      throw new Error(
+        `Key ${index + 1} of ${source} is not ${KEY_BYTES} bytes in base64url. ${HOW_TO_MAKE_ONE}`,
+      );
+    });
+    if (!first) throw new Error(`${source} holds no key. ${HOW_TO_MAKE_ONE}`);
+    this.#keys = [first, ...rest];
+  }
+
+  seal(context: string, text: string): string {
+    return seal(this.#keys[0], context, text);
+  }
+
+  /** `current` is false when a key other than the first opened it. */
+  unseal(context: string, sealed: string): { text: string; current: boolean } | undefined {
+    for (const [index, key] of this.#keys.entries()) {
+      const text = unseal(key, context, sealed);
+      if (text !== undefined) return { text, current: index === 0 };
+    }
+    return undefined;
+  }
+}
+
+export function generateKey(): string {
+  return encode(randomBytes(KEY_BYTES));
+}
+
+const HOW_TO_MAKE_ONE = `Make one with: node -p "crypto.randomBytes(32).toString('base64url')"`;

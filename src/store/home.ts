@@ -1,0 +1,45 @@
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import envPaths from "env-paths";
+import { generateKey, Keyring } from "../keys/keyring.js";
+import { randomId } from "../keys/random.js";
+import { memoryStore } from "./memory.js";
+import type { Store } from "./store.js";
+
+type Environment = Record<string, string | undefined>;
+
+export function stateFolder(env: Environment = process.env): string {
+  return resolve(env.HANDLEGUARD_HOME || envPaths("handleguard", { suffix: "" }).data);
+}
+
+/** `HANDLEGUARD_KEYS`, or else a key that is generated in the state folder on first use. */
+export function loadKeyring(env: Environment = process.env): Keyring {
+  if (env.HANDLEGUARD_KEYS) return new Keyring(env.HANDLEGUARD_KEYS);
+  const file = privateFile(env, "keys", `${generateKey()}\n`);
+  return new Keyring(readFileSync(file, "utf8"), file);
+}
+
+/** Opens the store that the `store` setting names: by default, SQLite in the state folder. */
+export async function openStore(setting?: "memory", env: Environment = process.env): Promise<Store> {
+  if (setting === "memory") return memoryStore();
+  const { sqliteStore } = await import("./sqlite.js");
+  return sqliteStore(privateFile(env, "store.db", ""));
+}
+
+/** Creates a file that only the user can read, unless it exists. Of several racing processes, one wins whole. */
+function privateFile(env: Environment, name: string, content: string): string {
+  const folder = stateFolder(env);
+  const file = join(folder, name);
+  if (existsSync(file)) return file;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const draft = `${file}.${randomId(8)}`;
+  writeFileSync(draft, content, { mode: 0o600, flush: true });
+  try {
+    linkSync(draft, file);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  } finally {
+    rmSync(draft);
+  }
+  return file;
+}

@@ -1,0 +1,134 @@
+import { hkdf } from "@noble/hashes/hkdf.js";
+import { hmac } from "@noble/hashes/hmac.js";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex, hexToBytes, utf8ToBytes } from "@noble/hashes/utils.js";
+import type { Keyring } from "../keys/keyring.js";
+import { randomId } from "../keys/random.js";
+import { seal, unseal } from "../keys/seal.js";
+import { Refusal } from "../wire/refusal.js";
+import type { Entry, Outcome, Step, Store, Write } from "./store.js";
+
+/** The layout of keys and records, whichever store holds them. */
+const RECORD_FORMAT = 1;
+const ROOT = "root";
+const MAX_ATTEMPTS = 200;
+const PAGE = 500;
+
+/** What `update` should write, and then return. */
+export type Decision<T> = { write?: Write[]; result: T };
+
+/** A store with its keys. Everything above this layer reaches the store through it. */
+export class Vault {
+  readonly #store: Store;
+  readonly #index: ReturnType<typeof hmac.create>;
+  readonly #recordKey: Uint8Array;
+
+  private constructor(store: Store, root: Uint8Array) {
+    const derive = (purpose: string) => hkdf(sha256, root, undefined, utf8ToBytes(purpose), 32);
+    this.#store = store;
+    this.#index = hmac.create(sha256, derive("index"));
+    this.#recordKey = derive("records");
+  }
+
+  /**
+   * A store has one permanent root secret, kept wrapped under the keyring's first key. Hashes and sealed
+   * records depend on that secret alone, so rotating the keyring forgets nothing.
+   */
+  static async open(store: Store, keyring: Keyring): Promise<Vault> {
+    for (;;) {
+      const [stored = null] = (await store.transact({ read: [ROOT] })).values;
+      const root = stored === null ? { text: randomId(32), current: false } : unwrapRoot(stored, keyring);
+      const value = JSON.stringify({ format: RECORD_FORMAT, wrapped: keyring.seal(ROOT, root.text) });
+      if (
+        root.current ||
+        (await store.transact({ write: [{ key: ROOT, value, expect: stored }] })).committed
+      ) {
+        return new Vault(store, hexToBytes(root.text));
+      }
+    }
+  }
+
+  /** A keyed hash of 128 bits, in hex. By convention the first part says what is hashed. */
+  hash(...parts: string[]): string {
+    const digest = this.#index
+      .clone()
+      .update(utf8ToBytes(JSON.stringify(parts)))
+      .digest();
+    return bytesToHex(digest.subarray(0, 16));
+  }
+
+  seal(context: string, value: unknown): string {
+    return seal(this.#recordKey, context, JSON.stringify(value));
+  }
+
+  /** Undefined if `sealed` was altered or sealed for another context. */
+  tryUnseal<T>(context: string, sealed: string): T | undefined {
+    const text = unseal(this.#recordKey, context, sealed);
+    return text === undefined ? undefined : JSON.parse(text);
+  }
+
+  /** For what came from the store, where a value that does not open means damage. */
+  unseal<T>(context: string, sealed: string): T {
+    const value = this.tryUnseal<T>(context, sealed);
+    if (value === undefined) throw unavailable(new Error("A sealed record in the store is damaged."));
+    return value;
+  }
+
+  /** Throws the refusal `store_unavailable` when the store fails, as `update` and `scan` do. */
+  async transact(step: Step): Promise<Outcome> {
+    try {
+      return await this.#store.transact(step);
+    } catch (cause) {
+      throw unavailable(cause);
+    }
+  }
+
+  /**
+   * Reads `keys` and commits what `decide` makes of them, as one atomic change. If another writer gets
+   * there first it starts again, so `decide` must have no side effects.
+   */
+  async update<T>(
+    keys: string[],
+    decide: (values: (string | null)[], now: number) => Decision<T>,
+  ): Promise<T> {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const { values, now } = await this.transact({ read: keys });
+      const { write = [], result } = decide(values, now);
+      if (write.length === 0) return result;
+      const held = new Map(keys.map((key, index) => [key, values[index]]));
+      const guarded = write.map((change) => ({ expect: held.get(change.key), ...change }));
+      if ((await this.transact({ write: guarded })).committed) return result;
+      if (attempt > 0)
+        await new Promise((resume) => setTimeout(resume, Math.random() * Math.min(attempt, 20)));
+    }
+    throw unavailable(new Error("Too many writers at once."));
+  }
+
+  async *scan(prefix: string, after?: string): AsyncGenerator<Entry> {
+    for (let from = after; ; ) {
+      const page = await this.#store.scan(prefix, { limit: PAGE, after: from }).catch((cause) => {
+        throw unavailable(cause);
+      });
+      yield* page;
+      if (page.length < PAGE) return;
+      from = page.at(-1)?.key;
+    }
+  }
+}
+
+function unwrapRoot(stored: string, keyring: Keyring) {
+  const { format, wrapped } = JSON.parse(stored) as { format: number; wrapped: string };
+  if (format !== RECORD_FORMAT) {
+    throw new Error(`The store has record format ${format}, from a newer handleguard. Upgrade to open it.`);
+  }
+  const root = keyring.unseal(ROOT, wrapped);
+  if (root) return root;
+  throw new Error(
+    "None of the keys opens this store. Add the key that it was last used with to HANDLEGUARD_KEYS.",
+  );
+}
+
+function unavailable(cause: unknown): Refusal {
+  const message = "handleguard cannot reach its store, so it cannot check this call. Try again in a moment.";
+  return new Refusal("store_unavailable", message, {}, { cause });
+}

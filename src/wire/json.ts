@@ -1,0 +1,111 @@
+export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json | undefined };
+
+export const MAX_DEPTH = 256;
+
+/** Set only while `stringifyJson` runs. Random, so that no string in a message can pose as a number. */
+let numberMark: { value?: string } | undefined;
+
+/** A number that a double would not give back digit for digit, such as 9007199254740993 or 1.10. */
+export class ExactNumber {
+  constructor(readonly digits: string) {}
+
+  toJSON(): string | number {
+    if (!numberMark) return Number(this.digits);
+    numberMark.value ??= crypto.randomUUID();
+    return numberMark.value + this.digits;
+  }
+}
+
+export class NestingError extends Error {
+  constructor() {
+    super(`JSON is nested more than ${MAX_DEPTH} levels deep.`);
+  }
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return (
+    typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber)
+  );
+}
+
+/** `value` if it is an object, otherwise an empty one: for reading optional parts of a message. */
+export function objectOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+export function arrayOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** `JSON.parse` that keeps every digit. Throws `SyntaxError` or `NestingError`. */
+export function parseJson(text: string): Json {
+  const inexact = findInexactNumbers(text);
+  const rounded: Json = JSON.parse(text);
+  if (inexact.length === 0) return rounded;
+
+  const mark = crypto.randomUUID();
+  let quoted = "";
+  let from = 0;
+  for (const [start, end] of inexact) {
+    quoted += `${text.slice(from, start)}"${mark}${text.slice(start, end)}"`;
+    from = end;
+  }
+  return JSON.parse(quoted + text.slice(from), (_key, value) =>
+    typeof value === "string" && value.startsWith(mark) ? new ExactNumber(value.slice(mark.length)) : value,
+  );
+}
+
+export function stringifyJson(value: unknown, indent?: number): string {
+  const mark: { value?: string } = {};
+  numberMark = mark;
+  try {
+    const text = JSON.stringify(value, null, indent);
+    return mark.value ? text.replace(new RegExp(`"${mark.value}([^"]+)"`, "g"), "$1") : text;
+  } finally {
+    numberMark = undefined;
+  }
+}
+
+/** One text for all spellings of a value that differ only in the order of keys. */
+export function canonicalJson(value: Json | undefined): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
+  if (value instanceof ExactNumber) return value.digits;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  const members = keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`);
+  return `{${members.join(",")}}`;
+}
+
+const NUMBER = /[-+.\deE]+/y;
+
+/** One pass that skips strings. It also bounds the nesting, before anything recurses into the value. */
+function findInexactNumbers(text: string): [start: number, end: number][] {
+  const found: [number, number][] = [];
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const char = text.charAt(at);
+    if (char === '"') at = closingQuote(text, at);
+    else if (char === "{" || char === "[") {
+      if (++depth > MAX_DEPTH) throw new NestingError();
+    } else if (char === "}" || char === "]") depth--;
+    else if (char === "-" || (char >= "0" && char <= "9")) {
+      NUMBER.lastIndex = at;
+      NUMBER.test(text);
+      const digits = text.slice(at, NUMBER.lastIndex);
+      if (String(Number(digits)) !== digits) found.push([at, NUMBER.lastIndex]);
+      at = NUMBER.lastIndex - 1;
+    }
+  }
+  return found;
+}
+
+/** Where the JSON string that opens at `open` ends, or the end of the text if it never does. */
+export function closingQuote(text: string, open: number): number {
+  for (let at = text.indexOf('"', open + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text.charAt(at - 1 - backslashes) === "\\") backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
+}

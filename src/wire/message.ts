@@ -1,0 +1,130 @@
+import { ExactNumber, isObject, type Json, type JsonObject, NestingError, parseJson } from "./json.js";
+
+export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
+export const PARSE_ERROR = -32700;
+export const INVALID_REQUEST = -32600;
+export const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
+export const INTERNAL_ERROR = -32603;
+export const HEADER_MISMATCH = -32020;
+export const MISSING_CAPABILITY = -32021;
+export const UNSUPPORTED_VERSION = -32022;
+
+export type Id = string | number | ExactNumber;
+export type ErrorObject = { code: number; message: string; data?: Json };
+
+/** A request or notification without its id. Members that JSON-RPC does not name ride along untyped. */
+export type Invocation = { method: string; params?: JsonObject };
+export type Request = Invocation & { id: Id };
+/** A response without its id. */
+export type Reply = { result: JsonObject; error?: undefined } | { error: ErrorObject; result?: undefined };
+export type Response = Reply & { id?: Id | null };
+export type Message = Request | Invocation | Response;
+
+/** A failure that has a JSON-RPC form. */
+export class RpcError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly data?: Json,
+  ) {
+    super(message);
+  }
+
+  toReply(): Reply {
+    return { error: { code: this.code, message: this.message, data: this.data } };
+  }
+}
+
+/** A message that cannot be read. It keeps the id where that much could be. */
+export class MalformedMessage extends RpcError {
+  constructor(
+    code: number,
+    message: string,
+    readonly id?: Id,
+  ) {
+    super(code, message);
+  }
+}
+
+export function isResponse(message: Message): message is Response {
+  return !("method" in message);
+}
+
+export function isRequest(message: Message): message is Request {
+  return "method" in message && "id" in message;
+}
+
+/** A map key for an id, under which `1` and `"1"` differ. */
+export function idKey(id: Json | undefined): string {
+  return id instanceof ExactNumber ? id.digits : JSON.stringify(id ?? null);
+}
+
+/**
+ * Reads one JSON-RPC message, or throws `MalformedMessage`. Pass on only a new serialisation of the
+ * result, never `text`: then a repeated key cannot mean one thing here and another to the next reader.
+ */
+export function parseMessage(text: string): Message {
+  let value: Json;
+  try {
+    value = parseJson(text);
+  } catch (error) {
+    if (error instanceof NestingError) throw new MalformedMessage(INVALID_REQUEST, error.message);
+    throw new MalformedMessage(PARSE_ERROR, "The message is not valid JSON.");
+  }
+  if (Array.isArray(value)) {
+    throw new MalformedMessage(INVALID_REQUEST, "Batches are not accepted. Send one message at a time.");
+  }
+  if (!isObject(value)) throw new MalformedMessage(INVALID_REQUEST, "A message must be a JSON object.");
+  const fault = findFault(value);
+  if (fault) throw new MalformedMessage(INVALID_REQUEST, fault, isId(value.id) ? value.id : undefined);
+  return value as Message;
+}
+
+function isId(id: Json | undefined): id is Id {
+  return typeof id === "string" || Number.isInteger(id instanceof ExactNumber ? Number(id.digits) : id);
+}
+
+function findFault(message: JsonObject): string | undefined {
+  const { jsonrpc, id, method, params, result, error } = message;
+  if (jsonrpc !== "2.0") return 'A message must have "jsonrpc": "2.0".';
+  const parts = [method, result, error].filter((part) => part !== undefined);
+  if (parts.length !== 1) return 'A message must have exactly one of "method", "result" and "error".';
+  const mayLackId =
+    error !== undefined ? id === undefined || id === null : result === undefined && id === undefined;
+  if (!mayLackId && !isId(id)) return '"id" must be a string or an integer.';
+  if (method !== undefined && typeof method !== "string") return '"method" must be a string.';
+  if (params !== undefined && !isObject(params)) return '"params" must be an object.';
+  if (result !== undefined && !isObject(result)) return '"result" must be an object.';
+  if (error !== undefined && !(isObject(error) && isId(error.code) && typeof error.message === "string")) {
+    return '"error" must have a "code" and a "message".';
+  }
+  return findLookAlike(message, ENVELOPE_KEYS) ?? (params && findLookAlike(params, PARAMS_KEYS));
+}
+
+/** How the most lenient JSON decoders compare keys: Go's ignores case, the long s and Kelvin sign included. */
+export function foldKey(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
+
+const spellings = (...keys: string[]) => new Map(keys.map((key) => [foldKey(key), key]));
+const ENVELOPE_KEYS = spellings("jsonrpc", "id", "method", "params", "result", "error");
+const PARAMS_KEYS = spellings(
+  "name",
+  "arguments",
+  "uri",
+  "taskId",
+  "requestState",
+  "inputResponses",
+  "_meta",
+);
+
+/** A server that reads `Name` as `name` would run another tool than the one that was checked. */
+function findLookAlike(object: JsonObject, known: Map<string, string>): string | undefined {
+  for (const key of Object.keys(object)) {
+    const proper = known.get(foldKey(key));
+    if (proper && proper !== key) return `"${key}" must be spelled "${proper}".`;
+  }
+  return undefined;
+}

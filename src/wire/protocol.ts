@@ -1,0 +1,32 @@
+import { isObject, type JsonObject, objectOf } from "./json.js";
+
+/** 2026 is stateless. 2025 stands for every revision that opens with `initialize`. */
+export type Era = 2025 | 2026;
+
+export const VERSION_2026 = "2026-07-28";
+/** Newest first. */
+export const VERSIONS_2025 = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"] as const;
+
+/** The `_meta` keys of the 2026 era. */
+export const META = {
+  version: "io.modelcontextprotocol/protocolVersion",
+  capabilities: "io.modelcontextprotocol/clientCapabilities",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  subscription: "io.modelcontextprotocol/subscriptionId",
+} as const;
+
+export function metaOf(holder: JsonObject | undefined): JsonObject {
+  return objectOf(holder?._meta);
+}
+
+export function withMeta(holder: JsonObject | undefined, meta: JsonObject): JsonObject {
+  return { ...holder, _meta: { ...metaOf(holder), ...meta } };
+}
+
+/** An `elicitation` capability that names no mode means form. */
+export function showsForms(capabilities: JsonObject): boolean {
+  const { elicitation } = capabilities;
+  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
+}
