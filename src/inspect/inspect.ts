@@ -1,0 +1,85 @@
+import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
+import { forEachString, type Path } from "../wire/strings.js";
+import { fromBase64, looksLikeBase64 } from "./base64.js";
+import { detect, detectInDefinition, type Finding } from "./detect.js";
+
+/** A detector of the user's own. It runs beside the built-in one, on every string. */
+export type Classifier = (text: string) => Finding[] | Promise<Finding[]>;
+
+export interface Passage {
+  /** For a key, the path of the object that has it. */
+  path: Path;
+  isKey: boolean;
+  /** For a blob, the text that it decodes to. */
+  text: string;
+}
+
+export interface Flagged extends Passage {
+  findings: Finding[];
+}
+
+/** The steps that lead to a content block or a resource's contents. `structuredContent` is not one. */
+const PROTOCOL_STEPS = new Set(["result", "params", "messages", "content", "contents", "resource"]);
+const TEXT_TYPE = /^\s*(?:text|message)\/|json|[/+]xml|yaml|toml|script|sql|x-sh|markdown|csv/i;
+
+/** Every string and key that can reach a model. Only binary media, where the protocol puts it, is left out. */
+export function passagesOf(payload: JsonObject): Passage[] {
+  const passages: Passage[] = [];
+  forEachString(payload, (value, path, isKey) => {
+    const text = isKey ? value : readable(value, path, payload);
+    if (text) passages.push({ path: [...path], isKey, text });
+  });
+  return passages;
+}
+
+function readable(value: string, path: Path, payload: JsonObject): string | undefined {
+  const field = path.at(-1);
+  if (field !== "data" && field !== "blob") return value;
+  const { type, mimeType } = protocolHolder(payload, path.slice(0, -1)) ?? { type: null };
+  const isMedia = field === "blob" ? type !== null : type === "image" || type === "audio";
+  if (!isMedia || !looksLikeBase64(value)) return value;
+  if (typeof mimeType === "string" && !TEXT_TYPE.test(mimeType)) return undefined;
+  return fromBase64(value) ?? value;
+}
+
+function protocolHolder(payload: JsonObject, path: Path): JsonObject | undefined {
+  const steps = path.slice(path[0] === "inputRequests" ? 2 : 0).filter((step) => typeof step === "string");
+  if (steps.length === 0 || !steps.every((step) => PROTOCOL_STEPS.has(step))) return undefined;
+  let node: Json | undefined = payload;
+  for (const step of path) node = Array.isArray(node) ? node[Number(step)] : objectOf(node)[step];
+  return isObject(node) ? node : undefined;
+}
+
+/** The passages that hold a finding. Set `definitions` for descriptions, schemas and server instructions. */
+export async function inspect(
+  passages: Passage[],
+  options: { definitions?: boolean; classifier?: Classifier } = {},
+): Promise<Flagged[]> {
+  const builtIn = options.definitions ? detectInDefinition : detect;
+  // Keys repeat, and `content` usually repeats `structuredContent`.
+  const known = new Map<string, Finding[]>();
+  const flagged: Flagged[] = [];
+  for (const passage of passages) {
+    let findings = known.get(passage.text);
+    if (!findings) {
+      findings = builtIn(passage.text);
+      if (options.classifier) findings = findings.concat(await classify(options.classifier, passage.text));
+      known.set(passage.text, findings);
+    }
+    if (findings.length > 0) flagged.push({ ...passage, findings: [...findings] });
+  }
+  return flagged;
+}
+
+/** A classifier that fails has not cleared the text, so all of the text is flagged. */
+async function classify(classifier: Classifier, text: string): Promise<Finding[]> {
+  const whole = { start: 0, end: text.length };
+  try {
+    return (await classifier(text)).map(({ rule, excerpt, start, end }) => {
+      const inRange = Number.isInteger(start) && Number.isInteger(end) && 0 <= start && start < end;
+      return { rule, excerpt, ...(inRange && end <= text.length ? { start, end } : whole) };
+    });
+  } catch {
+    return [{ rule: "classifier-failed", excerpt: text.slice(0, 160), ...whole }];
+  }
+}
