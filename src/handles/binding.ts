@@ -1,6 +1,8 @@
 import type { Principal } from "../auth/principal.js";
+import { scheduleWrite } from "../store/schedule.js";
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
+import { DAY } from "../wire/duration.js";
 import { type Ending, keepFor, type Lifetime, statusOf } from "./lifetime.js";
 
 /**
@@ -16,6 +18,8 @@ export interface Binding extends Lifetime {
   fingerprint: string;
   /** A sealed `Secret`. */
   secret: string;
+  /** The queue that cleans up after the binding has ended, until that is done. */
+  cleanup?: string;
 }
 
 export interface Secret {
@@ -34,6 +38,8 @@ export interface Stored<B extends Binding = Binding> {
 }
 
 const PREFIX = "handle/";
+/** How much longer a record is kept while its cleanup is owed, in case no node is running. */
+const CLEANUP_PATIENCE_MS = 30 * DAY;
 
 /** The keyed hash under which everything of a principal is filed. */
 export function ownerOf(vault: Vault, { issuer, subject }: Principal): string {
@@ -68,7 +74,14 @@ export function parseBinding<B extends Binding>(key: string, raw?: string | null
 }
 
 export function writeBinding(key: string, binding: Binding, now: number): Write {
-  return { key, value: JSON.stringify(binding), ttlMs: keepFor(binding, now) };
+  const ttlMs = keepFor(binding, now) + (binding.cleanup ? CLEANUP_PATIENCE_MS : 0);
+  return { key, value: JSON.stringify(binding), ttlMs };
+}
+
+/** Ends a binding, and makes its cleanup due at once. */
+export function endingWrites(key: string, binding: Binding, how: Ending, now: number): Write[] {
+  const ended = writeBinding(key, { ...binding, ended: { how, at: now } }, now);
+  return binding.cleanup ? [ended, scheduleWrite(binding.cleanup, now, key)] : [ended];
 }
 
 export async function* listBindings(vault: Vault, prefix = PREFIX): AsyncGenerator<Stored> {
@@ -81,6 +94,6 @@ export function endBinding(vault: Vault, key: string, how: Ending): Promise<bool
   return vault.update([key], ([raw], now) => {
     const binding = parseBinding(key, raw)?.binding;
     if (!binding || statusOf(binding, now) !== "live") return { result: false };
-    return { write: [writeBinding(key, { ...binding, ended: { how, at: now } }, now)], result: true };
+    return { write: endingWrites(key, binding, how, now), result: true };
   });
 }
