@@ -1,0 +1,89 @@
+import { objectOf } from "../../wire/json.js";
+import { type Property, type Tool, textOf, typeOf } from "./tools.js";
+import { ABBREVIATIONS, ID_WORDS, LABEL_WORDS, MAYBE_STATE_NOUNS, STATE_NOUNS, wordsOf } from "./words.js";
+
+export interface Use {
+  tool: Tool;
+  property: Property;
+}
+
+/** An argument that names something, with every tool in which it names that same thing. */
+export interface Candidate {
+  argument: string;
+  /** What it names, in words: `["browser", "session"]`. */
+  subject: string[];
+  /** Whether it is a name or a position rather than an id. */
+  label: boolean;
+  declared: boolean;
+  uses: Use[];
+}
+
+export function declarationOf({ schema }: Property): { kind: string; mint: boolean } | undefined {
+  const { kind, mint } = objectOf(schema["x-mcp-handle"]);
+  return textOf(kind) ? { kind: textOf(kind), mint: mint === true } : undefined;
+}
+
+export function findCandidates(tools: readonly Tool[]): Candidate[] {
+  const groups = new Map<string, Candidate>();
+  for (const tool of tools) {
+    for (const property of tool.inputs) {
+      const kind = declarationOf(property)?.kind;
+      const named = kind ? { subject: [kind], label: false } : subjectOf(property, tool);
+      if (!named) continue;
+      const key = JSON.stringify([property.name, named.subject, !kind]);
+      const group = groups.get(key) ?? { argument: property.name, ...named, declared: !!kind, uses: [] };
+      groups.set(key, group);
+      if (group.uses.at(-1)?.tool !== tool) group.uses.push({ tool, property });
+    }
+  }
+  return [...groups.values()];
+}
+
+const isStateLike = (word = "") => STATE_NOUNS.has(word) || MAYBE_STATE_NOUNS.has(word);
+const spelledOut = (words: string[]) => words.map((word) => ABBREVIATIONS.get(word) ?? word);
+
+function subjectOf(property: Property, tool: Tool): Pick<Candidate, "subject" | "label"> | undefined {
+  if (property.schema.enum || property.schema.properties || /boolean|object/.test(typeOf(property))) return;
+  const written = wordsOf(property.name).flatMap(splitGluedId);
+  const words = spelledOut(written);
+  const last = words.at(-1) ?? "";
+  const label = LABEL_WORDS.has(last);
+
+  if (!label && !ID_WORDS.has(last)) {
+    const saysId = wordsOf(property.description)
+      .slice(0, 8)
+      .some((word) => ID_WORDS.has(word));
+    const isId = /^[ps]id$/.test(written.at(-1) ?? "") || last === "cursor";
+    const named =
+      isId || (saysId && isStateLike(last)) || (words.length === 1 && isBareState(last, property));
+    return named ? { subject: words, label: false } : undefined;
+  }
+  const subject = words.length > 1 ? words.slice(0, -1) : impliedSubject(property, tool, last);
+  return !label || isStateLike(subject.at(-1)) ? { subject, label } : undefined;
+}
+
+/** `session` alone names one. `context`, `shell` or `browser` alone is usually free text or a choice. */
+function isBareState(word: string, property: Property): boolean {
+  if (/^(session|connection|transaction|basket|cart|sandbox)$/.test(word)) return true;
+  return isStateLike(word) && /\b(returned|obtained) (by|from)\b/i.test(property.description);
+}
+
+function splitGluedId(word: string): string[] {
+  const stem = word.slice(0, -2);
+  return word.endsWith("id") && isStateLike(ABBREVIATIONS.get(stem) ?? stem) ? [stem, "id"] : [word];
+}
+
+/** What a bare `id`, `name` or `handle` names: its description says, or else its tool's name does. */
+function impliedSubject(property: Property, tool: Tool, word: string): string[] {
+  if (word === "handle") return [word];
+  const said = spelledOut(wordsOf(property.description).slice(0, 8));
+  const at = said.findIndex((one) => one === word || ID_WORDS.has(one));
+  const beside = said[at + 1] === "of" ? said.slice(at + 2, at + 5) : said.slice(Math.max(0, at - 1), at);
+  const described = at < 0 ? undefined : beside.find(isStateLike);
+  if (described) return [described];
+  if (property.path !== property.name) return wordsOf(property.path).slice(-2, -1);
+  const nouns = spelledOut(tool.nouns);
+  // `get_job_status(id)` names a job, but `add_job_note(name)` names the note.
+  const named = ID_WORDS.has(word) ? nouns.findLast(isStateLike) : undefined;
+  return [named ?? nouns.at(-1) ?? word];
+}

@@ -1,0 +1,87 @@
+import { describe, expect, it } from "vitest";
+import { schema, shop, tool } from "../../../test/scan/tools.js";
+import { inferHandles } from "./handles.js";
+
+describe("inferHandles", () => {
+  it("maps a handle's whole life, and tells it from a record id", () => {
+    const { handles, lookAlikes } = inferHandles(shop);
+    expect(handles).toMatchObject([
+      {
+        kind: "basket",
+        argument: "basket_id",
+        mintedBy: ["create_basket"],
+        mintFields: [{ tool: "create_basket", field: "basket.id" }],
+        usedBy: ["add_item", "remove_from_basket", "checkout"],
+        listedBy: ["list_baskets"],
+        closedBy: ["checkout"],
+        callerChosen: false,
+        nameIsShared: false,
+      },
+    ]);
+    expect(lookAlikes).toMatchObject([{ argument: "product_id", is: "record" }]);
+    expect(lookAlikes[0]?.reasons).toContain("no tool makes one");
+  });
+
+  it("reads x-mcp-handle as declared, behind a $ref too", () => {
+    const declared = (mint: boolean) => ({ type: "string", "x-mcp-handle": { kind: "ledger", mint } });
+    const outputSchema = { ...schema({ made: { $ref: "#/$defs/L" } }), $defs: { L: declared(true) } };
+    const { handles } = inferHandles([
+      tool("first", "", {}, { outputSchema }),
+      tool("echo", "", { user_id: declared(false) }, { outputSchema: schema({ made: declared(false) }) }),
+    ]);
+    expect(handles).toMatchObject([
+      {
+        kind: "ledger",
+        argument: "user_id",
+        confidence: "declared",
+        mintFields: [{ tool: "first", field: "made" }],
+      },
+    ]);
+    expect(handles[0]?.mintedBy).toEqual(["first"]);
+  });
+
+  it("finds a name that the caller chooses, only in the tools where it is that name", () => {
+    const { handles } = inferHandles([
+      tool("open_shell", "", { name: "Shell name" }),
+      tool("close_shell", "", { name: "" }),
+      tool("create_user", "", { name: "" }),
+    ]);
+    expect(handles).toMatchObject([
+      { argument: "name", usedBy: ["open_shell", "close_shell"], callerChosen: true, nameIsShared: true },
+    ]);
+  });
+
+  it("finds nested, numeric and unfamiliar handles by their lifecycle", () => {
+    const steps = { type: "array", items: schema({ furnaceId: { type: "integer" } }) };
+    const { handles } = inferHandles([
+      tool("startFurnace"),
+      tool("heat", "", { steps }),
+      tool("stopFurnace", "", { furnaceId: { type: "integer" } }),
+    ]);
+    expect(handles).toMatchObject([
+      { kind: "furnace", type: "number", paths: ["steps[].furnaceId", "furnaceId"] },
+    ]);
+  });
+
+  it("does not take records that open and close, or page cursors, for handles", () => {
+    const { handles, lookAlikes } = inferHandles([
+      tool("create_ticket", "Returns the ticket ID."),
+      tool("close_ticket", "", { ticket_id: "" }),
+      tool("create_task", "Returns the new task's ID."),
+      tool("update_task", "", { task_id: "" }),
+      tool("delete_task", "", { task_id: "" }),
+      tool("list_tasks", "", { "cursor?": "Opaque cursor returned by list_tasks" }),
+    ]);
+    expect(handles).toEqual([]);
+    expect(lookAlikes.map(({ is }) => is)).toEqual(["record", "record", "cursor"]);
+  });
+
+  it("survives schemas that refer to themselves or are not schemas", () => {
+    const loop = schema({ a: { $ref: "#" }, b: { anyOf: [{ $ref: "#/properties/b" }] } });
+    const tools = [
+      { name: "x", inputSchema: loop },
+      { name: "y", inputSchema: 3, description: [] },
+    ];
+    expect(inferHandles(tools).handles).toEqual([]);
+  });
+});

@@ -1,0 +1,82 @@
+import { arrayOf, isObject, type Json, type JsonObject, objectOf } from "../../wire/json.js";
+import { textOf } from "../infer/tools.js";
+import {
+  type Connection,
+  ConnectionError,
+  connect,
+  type Endpoint,
+  explainFailure,
+  statusOf,
+} from "./connect.js";
+
+/** What a server says about itself before any tool is called. */
+export interface Catalog {
+  tools: JsonObject[];
+  prompts: JsonObject[];
+  instructions?: string;
+  protocolVersion?: string;
+  /** How `tools/list` allows itself to be cached. */
+  cacheScope?: string;
+  ttlMs?: number;
+}
+
+const MAX_PAGES = 1000;
+
+/** Connects, reads the catalog and disconnects. It calls no tool. Throws `ConnectionError`. */
+export async function fetchCatalog(endpoint: Endpoint, timeout?: number): Promise<Catalog> {
+  const connection = await connect(endpoint, timeout);
+  try {
+    return await readCatalog(connection);
+  } finally {
+    await connection.close();
+  }
+}
+
+export async function readCatalog(connection: Connection): Promise<Catalog> {
+  const { instructions, protocolVersion, client } = connection;
+  const offered = client.getServerCapabilities() ?? {};
+  try {
+    // A server that offers something else and no tools has none. One that says nothing is asked.
+    const toolless = !offered.tools && (offered.prompts || offered.resources);
+    const tools = toolless ? { tools: [] } : await listAll(connection, "tools");
+    const { prompts } = offered.prompts ? await listAll(connection, "prompts") : { prompts: [] };
+    return catalogOf({ ...tools, prompts, instructions, protocolVersion });
+  } catch (error) {
+    throw new ConnectionError(explainFailure(error), statusOf(error));
+  }
+}
+
+async function listAll(connection: Connection, what: "tools" | "prompts"): Promise<JsonObject> {
+  const pages: JsonObject[] = [];
+  let cursor: Json | undefined;
+  do {
+    if (pages.length === MAX_PAGES) throw new Error(`${what}/list did not end after ${MAX_PAGES} pages.`);
+    const page = await connection.request(`${what}/list`, cursor === undefined ? {} : { cursor });
+    if (!Array.isArray(page[what])) throw new Error(`The answer to ${what}/list has no list of ${what}.`);
+    pages.push(page);
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+  return { ...pages[0], [what]: pages.flatMap((page) => arrayOf(page[what])) };
+}
+
+/** Reads a saved catalog: an object with `tools`, or a whole `tools/list` reply. Undefined for anything else. */
+export function savedCatalog(value: Json): Catalog | undefined {
+  const holder = [objectOf(value), objectOf(objectOf(value).result)].find(({ tools }) =>
+    Array.isArray(tools),
+  );
+  return holder && catalogOf(holder);
+}
+
+function catalogOf(holder: JsonObject): Catalog {
+  const tools = arrayOf(holder.tools);
+  const broken = tools.findIndex((tool) => !textOf(objectOf(tool).name));
+  if (broken >= 0) throw new Error(`Tool ${broken + 1} of the catalog has no name.`);
+  return {
+    tools: tools.filter(isObject),
+    prompts: arrayOf(holder.prompts).filter(isObject),
+    instructions: textOf(holder.instructions) || undefined,
+    protocolVersion: textOf(holder.protocolVersion) || undefined,
+    cacheScope: textOf(holder.cacheScope) || undefined,
+    ttlMs: typeof holder.ttlMs === "number" ? holder.ttlMs : undefined,
+  };
+}
