@@ -4,14 +4,22 @@ export interface Principal {
   issuer: string;
   subject: string;
   scopes: readonly string[];
-  /** Groups and roles. */
   groups: readonly string[];
+  roles?: readonly string[];
 }
 
 /** The user who runs this process: the principal over stdio. The state folder is what tells users apart. */
 export const LOCAL_USER: Principal = {
   issuer: "handleguard:local",
   subject: "local",
+  scopes: [],
+  groups: [],
+};
+
+/** Everyone, where authentication is switched off. Nothing then keeps one caller's handles from another. */
+export const ANONYMOUS: Principal = {
+  issuer: "handleguard:anonymous",
+  subject: "anonymous",
   scopes: [],
   groups: [],
 };

@@ -1,0 +1,131 @@
+import { z } from "zod";
+import type { AuthSettings } from "../auth/authenticator.js";
+import { isSecureUrl } from "../auth/issuer-client.js";
+import { httpUrl, keyword, name, oneOrMany } from "./fields.js";
+
+/** Kept as it was typed, since tokens are compared with it character for character. */
+const issuerUrl = name
+  .refine(isSecureUrl, "must be an https:// URL (plain http:// only on localhost or 127.0.0.1)")
+  .refine(
+    (url) => !/[?#]|\/\.well-known\//.test(url),
+    "must be the issuer itself, with no query or /.well-known/…",
+  );
+
+const scope = z
+  .string()
+  .regex(/^[!#-[\]-~]+$/, "must be a scope: printable ASCII without quotes or backslashes");
+
+/** A list, or one string with spaces or commas between the scopes. */
+export const scopeList = z.preprocess(
+  (value) => (typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value),
+  z.array(scope, "must be a list of scopes").min(1, "must not be an empty list"),
+);
+
+/** YAML reads a long id as a number, and rounds it. */
+const names = oneOrMany(z.string("must be text: put it in quotes").pipe(name));
+
+const client = {
+  clientId: name,
+  clientSecret: name,
+  authMethod: keyword("basic", "post").optional(),
+};
+
+const issuerOptions = {
+  audience: names.optional(),
+  audienceClaim: name.optional(),
+  subjectClaim: names.optional(),
+  groupsClaim: names.optional(),
+  rolesClaim: names.optional(),
+  introspection: z.strictObject(client).optional(),
+};
+
+const listedIssuer = z.preprocess(
+  (value) => (typeof value === "string" ? { issuer: value } : value),
+  z.strictObject({ issuer: issuerUrl, ...issuerOptions }),
+);
+
+const authObject = z
+  .strictObject({
+    issuer: z.string("must be one URL; list several under `issuers`").pipe(issuerUrl).optional(),
+    ...issuerOptions,
+    issuers: oneOrMany(listedIssuer).optional(),
+    scopeImplies: z.record(scope, scopeList).optional(),
+    dangerouslyAllowAnonymous: z.boolean("must be true or false").optional(),
+  })
+  .transform((auth, context): AuthSettings => {
+    const { issuer, issuers: listed, scopeImplies, dangerouslyAllowAnonymous, ...options } = auth;
+    const complain = (message: string, ...path: PropertyKey[]) =>
+      context.addIssue({ code: "custom", message, path });
+    const issuers = listed ?? (issuer ? [{ issuer, ...options }] : []);
+
+    if (issuer && listed)
+      complain("cannot be used together with `issuer`: list every issuer here", "issuers");
+    if (!issuer) {
+      const advice = listed ? "must be inside an entry of `issuers`" : "needs `issuer` beside it";
+      for (const key of Object.keys(options)) complain(advice, key);
+    }
+    if (dangerouslyAllowAnonymous && issuers.length > 0) {
+      complain("cannot be used together with an issuer", "dangerouslyAllowAnonymous");
+    }
+    for (const [index, entry] of issuers.entries()) {
+      const earlier = issuers.slice(0, index);
+      if (earlier.some((other) => other.issuer === entry.issuer))
+        complain("is listed twice", "issuers", index);
+      if (entry.introspection && earlier.some((other) => other.introspection)) {
+        const message = "can be set for one issuer only: an opaque token does not say whose it is";
+        complain(message, "issuers", index, "introspection");
+      }
+    }
+    return { issuers, scopeImplies, dangerouslyAllowAnonymous };
+  });
+
+/** The top-level `auth` key. Absent or empty, it means personal tokens. */
+export const authSchema = z.preprocess((value) => value ?? {}, authObject).prefault({});
+
+const allowRule = z
+  .strictObject({
+    issuer: issuerUrl.optional(),
+    users: names.optional(),
+    groups: names.optional(),
+    roles: names.optional(),
+  })
+  .refine((rule) => Object.keys(rule).length > 0, "must name users, groups, roles or an issuer");
+
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be the name of an HTTP header");
+const headerValue = z
+  .string("must be text: put it in quotes")
+  .trim()
+  .regex(/^[\t -~]*$/, "must be printable ASCII on one line");
+
+const grant = {
+  issuer: issuerUrl,
+  ...client,
+  scopes: scopeList.optional(),
+  audience: name.optional(),
+  resource: z.union([httpUrl, z.literal(false)], "must be a URL, or false to send none").optional(),
+};
+
+const credentials = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({ type: z.literal("client_credentials"), ...grant }),
+    z.strictObject({ type: z.literal("token_exchange"), ...grant }),
+    z.strictObject({
+      type: z.literal("assertion"),
+      audience: name.optional(),
+      header: headerName.optional(),
+    }),
+  ],
+  "must be one of: client_credentials, token_exchange, assertion",
+);
+
+export type CredentialSettings = z.output<typeof credentials>;
+
+/** The keys of a server that concern who may call it, and how the gateway signs in to it. */
+export const serverAuthFields = {
+  audience: names.optional(),
+  allow: oneOrMany(allowRule).optional(),
+  scopes: scopeList.optional(),
+  headers: z.record(headerName, headerValue).optional(),
+  credentials: credentials.optional(),
+};

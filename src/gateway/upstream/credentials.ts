@@ -1,0 +1,54 @@
+import type { Runtime } from "../../auth/issuer-client.js";
+import type { Principal } from "../../auth/principal.js";
+import type { CredentialSettings } from "../../config/auth.js";
+import type { Log } from "../../events/log.js";
+import type { Vault } from "../../store/vault.js";
+import { assertionCredentials, assertionKeys } from "./assertion.js";
+import { grantCredentials } from "./oauth-grants.js";
+
+export { assertionKeys };
+
+export interface Caller {
+  principal: Principal;
+  /** The client's bearer token. Only ever sent to its issuer, for exchange. Background work has none. */
+  token?: string;
+}
+
+/** How the guard proves itself, or its user, to one server. */
+export interface Credentials {
+  /** Whether the server can tell users apart. */
+  perUser: boolean;
+  /** Names are in lower case. Rejects with a message that is safe to show when none can be had. */
+  headers(caller: Caller): Promise<Record<string, string>>;
+  /** After a 401 or 403 from the server: true if trying once more may work. */
+  refused(caller: Caller, response: { status: number; challenge?: string }): Promise<boolean>;
+}
+
+interface Server {
+  name: string;
+  /** With replicas, the first names the server in tokens. */
+  url?: string | readonly string[];
+  headers?: Readonly<Record<string, string>>;
+  credentials?: CredentialSettings;
+}
+
+export function createCredentials(
+  { name, url, headers = {}, credentials }: Server,
+  {
+    vault,
+    log,
+    publicUrl = "handleguard",
+    ...runtime
+  }: Runtime & { vault: Vault; log: Log; publicUrl?: string },
+): Credentials {
+  const fixed = Object.fromEntries(new Headers(headers));
+  if (!credentials)
+    return { perUser: false, headers: async () => ({ ...fixed }), refused: async () => false };
+
+  const address = [url ?? []].flat()[0] ?? name;
+  const source =
+    credentials.type === "assertion"
+      ? assertionCredentials({ audience: address, ...credentials, issuer: publicUrl }, vault, runtime.now)
+      : grantCredentials({ name, url: address }, credentials, { log, ...runtime });
+  return { ...source, headers: async (caller) => ({ ...fixed, ...(await source.headers(caller)) }) };
+}
