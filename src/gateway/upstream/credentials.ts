@@ -33,7 +33,7 @@ interface Server {
 }
 
 export function createCredentials(
-  { name, url, headers = {}, credentials }: Server,
+  { name, url, headers, credentials }: Server,
   {
     vault,
     log,
@@ -41,14 +41,21 @@ export function createCredentials(
     ...runtime
   }: Runtime & { vault: Vault; log: Log; publicUrl?: string },
 ): Credentials {
-  const fixed = Object.fromEntries(new Headers(headers));
-  if (!credentials)
-    return { perUser: false, headers: async () => ({ ...fixed }), refused: async () => false };
+  const fixed = fixedCredentials(headers);
+  if (!credentials) return fixed;
 
   const address = [url ?? []].flat()[0] ?? name;
   const source =
     credentials.type === "assertion"
       ? assertionCredentials({ audience: address, ...credentials, issuer: publicUrl }, vault, runtime.now)
       : grantCredentials({ name, url: address }, credentials, { log, ...runtime });
-  return { ...source, headers: async (caller) => ({ ...fixed, ...(await source.headers(caller)) }) };
+  return {
+    ...source,
+    headers: async (caller) => ({ ...(await fixed.headers(caller)), ...(await source.headers(caller)) }),
+  };
+}
+
+export function fixedCredentials(headers?: Readonly<Record<string, string>>): Credentials {
+  const fixed = Object.fromEntries(new Headers(headers));
+  return { perUser: false, headers: async () => ({ ...fixed }), refused: async () => false };
 }
