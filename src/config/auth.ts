@@ -129,3 +129,46 @@ export const serverAuthFields = {
   headers: z.record(headerName, headerValue).optional(),
   credentials: credentials.optional(),
 };
+
+type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & { command?: unknown };
+
+/** A server's settings that could never work, given `auth`. Paths start at the server. */
+export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
+  const problems: { path: (string | number)[]; message: string }[] = [];
+  const complain = (message: string, ...path: (string | number)[]) => problems.push({ path, message });
+  const issuers = auth.issuers.map(({ issuer }) => issuer);
+  const notTrusted = "must be one of the issuers under `auth`, in the same spelling";
+
+  for (const key of ["audience", "allow", "scopes"] as const) {
+    if (server[key] && auth.dangerouslyAllowAnonymous)
+      complain("cannot be checked for anonymous callers", key);
+  }
+  for (const key of ["headers", "credentials"] as const) {
+    if (server[key] && server.command)
+      complain("needs a server with `url`: give a command `env` instead", key);
+  }
+  if (issuers.length === 0 && !auth.dangerouslyAllowAnonymous) {
+    if (server.audience) complain("needs `auth.issuer`: personal tokens have no audience", "audience");
+    if (server.allow?.some((rule) => rule.roles))
+      complain("must use groups: personal tokens have no roles", "allow");
+  }
+  for (const [index, { issuer }] of (server.allow ?? []).entries()) {
+    if (issuer !== undefined && !issuers.includes(issuer)) complain(notTrusted, "allow", index, "issuer");
+    if (issuer === undefined && issuers.length > 1) {
+      complain(
+        "must name its `issuer`: any of the issuers can have a user or group of that name",
+        "allow",
+        index,
+      );
+    }
+  }
+
+  const { credentials, headers = {} } = server;
+  if (credentials?.type === "token_exchange" && !issuers.includes(credentials.issuer)) {
+    complain(notTrusted, "credentials", "issuer");
+  }
+  const taken = credentials && ((credentials.type === "assertion" && credentials.header) || "authorization");
+  const clash = Object.keys(headers).find((header) => header.toLowerCase() === taken?.toLowerCase());
+  if (clash) complain("would be replaced by `credentials`: remove one of the two", "headers", clash);
+  return problems;
+}

@@ -30,7 +30,7 @@ export function oauthCredentials(
   const isDue = (session?: Session) =>
     session?.tokens.refresh_token && (session.renewAt ?? Infinity) <= Date.now();
 
-  /** Needs the lease. The registration of an ended session is dropped too, as it may be what was revoked. */
+  /** Needs the lease. Forgets a session that the issuer has ended. */
   async function refresh(session: Session) {
     const renewed = await (await flows()).refresh(url, session);
     await stored.write(renewed);
@@ -46,7 +46,7 @@ export function oauthCredentials(
       return false;
     }
     try {
-      const signedIn = await signIn({ url, clientId }, wanted, await stored.read(), (page) => {
+      const signedIn = await signIn({ url, clientId }, wanted, (page) => {
         log.warn(
           { url: page.href },
           `Sign in to ${host} in your browser. If none opens, visit this address.`,

@@ -33,7 +33,6 @@ export async function listenForRedirect(port: number) {
 
   return {
     state,
-    port: bound,
     url: `http://127.0.0.1:${bound}/callback`,
     /** Call it before the browser opens. */
     async answer(): Promise<URLSearchParams> {

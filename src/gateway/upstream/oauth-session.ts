@@ -16,8 +16,6 @@ const POLL_MS = 100;
 export interface Session {
   discovery: OAuthDiscoveryState;
   client: StoredOAuthClientInformation;
-  /** The port in the redirect URI, which a registration is tied to. */
-  port: number;
   /** What was asked for, which a step-up must ask for again. */
   scope?: string;
   tokens: OAuthTokens;

@@ -65,19 +65,19 @@ export async function refresh(serverUrl: string, session: Session): Promise<Sess
 export async function signIn(
   { url: serverUrl, clientId }: { url: string; clientId?: string },
   wanted: Wanted,
-  previous: Session | undefined,
   show: (url: URL) => void,
 ): Promise<Session> {
   if (!isSecureUrl(serverUrl)) throw new Error("Its token would travel in the clear. Use an https:// URL.");
-  const redirect = await listenForRedirect(clientId ? REGISTERED_PORT : (previous?.port ?? 0));
-  const registered = previous?.port === redirect.port ? previous.client : undefined;
-  let client = clientId ? { client_id: clientId } : registered;
+  const redirect = await listenForRedirect(clientId ? REGISTERED_PORT : 0);
+  // Otherwise each sign-in registers anew: issuers tie a registration to its port and scopes, and forget it.
+  let client: Session["client"] | undefined = clientId ? { client_id: clientId } : undefined;
   let discovery: Session["discovery"] | undefined;
   let tokens: Session["tokens"] | undefined;
   let verifier = "";
   let page: URL | undefined;
 
   const provider: OAuthClientProvider = {
+    sdkLogger: {},
     redirectUrl: redirect.url,
     clientMetadata: {
       client_name: "handleguard",
@@ -123,7 +123,7 @@ export async function signIn(
     await auth(provider, { ...options, authorizationCode, iss });
     if (!tokens) throw new Error("The issuer gave no token.");
     const scope = page.searchParams.get("scope") ?? undefined;
-    return withTokens({ discovery, client, port: redirect.port, scope }, tokens);
+    return withTokens({ discovery, client, scope }, tokens);
   } finally {
     redirect.close();
   }
