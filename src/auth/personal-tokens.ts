@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { randomId } from "../keys/random.js";
 import type { Vault } from "../store/vault.js";
 import { invalidToken } from "./auth-error.js";
@@ -9,6 +10,7 @@ const PREFIX = "token/";
 /** The prefix lets secret scanners, and people, recognise one. */
 const TOKEN = /^hgt_[\da-f]{64}$/;
 const ID_LENGTH = 12;
+const ADVICE = "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
 
 export interface TokenOptions {
   ttlMs: number;
@@ -64,21 +66,28 @@ export async function revokeTokens(vault: Vault, idOrUserOrToken: string): Promi
 }
 
 /** Asks the store every time, so that a revoked token fails at once in every process. */
-export async function verifyPersonalToken(vault: Vault, token: string, server: string): Promise<Principal> {
-  const advice =
-    "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
-  if (!TOKEN.test(token)) throw invalidToken("not a personal token, and no issuer is configured", advice);
-  const key = keyOf(vault, token);
-  const [sealed] = (await vault.transact({ read: [key] })).values;
-  if (!sealed) throw invalidToken("personal token is unknown, expired or revoked", advice);
-  const { id, user, servers, scopes, groups } = vault.unseal<TokenEntry>(key, sealed);
-  if (servers && !servers.includes(server)) {
-    throw invalidToken(
-      `personal token ${id} is for other servers`,
-      "The token was not issued for this server.",
-    );
-  }
-  return { issuer: PERSONAL_ISSUER, subject: user, scopes, groups };
+export function personalTokenVerifier(vault: Vault): (token: string, server: string) => Promise<Principal> {
+  // A record never changes, so hashing its token and opening it need doing only once.
+  const opened = new LRUCache<string, { key: string; entry: TokenEntry }>({ max: 10_000 });
+
+  return async (token, server) => {
+    if (!TOKEN.test(token)) throw invalidToken("not a personal token, and no issuer is configured", ADVICE);
+    const known = opened.get(token);
+    const key = known?.key ?? keyOf(vault, token);
+    const [sealed] = (await vault.transact({ read: [key] })).values;
+    if (!sealed) throw invalidToken("personal token is unknown, expired or revoked", ADVICE);
+    const entry = known?.entry ?? vault.unseal<TokenEntry>(key, sealed);
+    if (!known) opened.set(token, { key, entry });
+
+    const { id, user, servers, scopes, groups } = entry;
+    if (servers && !servers.includes(server)) {
+      throw invalidToken(
+        `personal token ${id} is for other servers`,
+        "The token was not issued for this server.",
+      );
+    }
+    return { issuer: PERSONAL_ISSUER, subject: user, scopes, groups };
+  };
 }
 
 async function stored(vault: Vault) {
