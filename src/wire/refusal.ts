@@ -22,6 +22,9 @@ export type RefusalCode = keyof typeof REFUSAL_CODES;
 
 /** A decision not to go on. The message stands alone: it may be all that the model is shown. */
 export class Refusal extends Error {
+  /** What the audit trail is told and the caller is not. */
+  evidence: { reason?: string; handles?: string[] } = {};
+
   constructor(
     readonly code: RefusalCode,
     message: string,
@@ -30,6 +33,11 @@ export class Refusal extends Error {
     options?: ErrorOptions,
   ) {
     super(message, options);
+  }
+
+  because(reason: string, ...handles: string[]): this {
+    this.evidence = { reason, handles };
+    return this;
   }
 
   /** No `structuredContent`: clients check that against the tool's `outputSchema`, even on errors. */

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "./json.js";
+import { ExactNumber, isObject, type Json, type JsonObject } from "./json.js";
 
 export type Path = readonly (string | number)[];
 
@@ -8,8 +8,12 @@ export type Path = readonly (string | number)[];
  */
 export type Rewrite = (text: string, path: Path, isKey: boolean) => string;
 
-/** Rewrites every string and key in a value. Whatever did not change keeps its identity. */
-export function mapStrings<T extends Json>(value: T, rewrite: Rewrite): T {
+/** Rewrites every string and key in a value, and numbers if asked. What did not change keeps its identity. */
+export function mapStrings<T extends Json>(
+  value: T,
+  rewrite: Rewrite,
+  rewriteNumber?: (number: number | ExactNumber) => Json,
+): T {
   const path: (string | number)[] = [];
 
   const visitChild = (step: string | number, child: Json | undefined) => {
@@ -33,6 +37,7 @@ export function mapStrings<T extends Json>(value: T, rewrite: Rewrite): T {
 
   const visit = (node: Json | undefined): Json | undefined => {
     if (typeof node === "string") return rewrite(node, path, false);
+    if (typeof node === "number" || node instanceof ExactNumber) return rewriteNumber?.(node) ?? node;
     if (isObject(node)) return visitObject(node);
     if (!Array.isArray(node)) return node;
     const items = node.map((item, index) => visitChild(index, item) as Json);
@@ -47,4 +52,31 @@ export function forEachString(value: Json, visit: (text: string, path: Path, isK
     visit(text, path, isKey);
     return text;
   });
+}
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** Replaces spans, in order. One that overlaps a replaced span, or for which `replace` has nothing, stays. */
+export function replaceSpans<S extends Span>(
+  text: string,
+  spans: Iterable<S>,
+  replace: (span: S) => string | undefined,
+): string {
+  let done = "";
+  let from = 0;
+  for (const span of spans) {
+    const replacement = span.start < from ? undefined : replace(span);
+    if (replacement === undefined) continue;
+    done += text.slice(from, span.start) + replacement;
+    from = span.end;
+  }
+  return done + text.slice(from);
+}
+
+/** Decodes `%XX` where it can, as a lenient server would. */
+export function percentDecoded(text: string): string {
+  return text.replace(/%([0-7][\da-f])/gi, (_escape, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 }

@@ -1,0 +1,72 @@
+import { SECOND } from "../wire/duration.js";
+import { arrayOf, isObject, type JsonObject } from "../wire/json.js";
+import { INTERNAL_ERROR, type Invocation, METHOD_NOT_FOUND, type Reply, RpcError } from "../wire/message.js";
+
+/** A server's tool definitions, by name. A change makes a new map. */
+export type Catalog = ReadonlyMap<string, JsonObject>;
+
+const FRESH_MS = 30 * SECOND;
+const MAX_PAGES = 1000;
+
+/** The guard's own copy of a catalog: a client may call a tool without ever listing it. */
+export class CatalogCache {
+  #catalog?: Catalog;
+  #freshUntil = 0;
+  #fetching?: Promise<Catalog>;
+
+  /** `send` must not depend on one call, since other calls wait for the same fetch. */
+  async get(send: (invocation: Invocation) => Promise<Reply>): Promise<Catalog> {
+    if (this.#catalog && performance.now() < this.#freshUntil) return this.#catalog;
+    if (this.#fetching) return this.#fetching;
+    const fetching = fetchCatalog(send);
+    this.#fetching = fetching;
+    try {
+      const catalog = await fetching;
+      // After an invalidation, this answer may already be out of date.
+      if (this.#fetching === fetching) {
+        this.#catalog = catalog;
+        this.#freshUntil = performance.now() + FRESH_MS;
+      }
+      return catalog;
+    } finally {
+      if (this.#fetching === fetching) this.#fetching = undefined;
+    }
+  }
+
+  /** Takes in a page that a client was shown, so that the guard never knows less than the model. */
+  learn(page: JsonObject): void {
+    if (this.#catalog) this.#catalog = new Map([...this.#catalog, ...toolsOf(page)]);
+  }
+
+  invalidate(): void {
+    this.#freshUntil = 0;
+    this.#fetching = undefined;
+  }
+}
+
+async function fetchCatalog(send: (invocation: Invocation) => Promise<Reply>): Promise<Catalog> {
+  const catalog = new Map<string, JsonObject>();
+  let params: JsonObject = {};
+  for (let page = 0; page < MAX_PAGES; page++) {
+    const { result, error } = await send({ method: "tools/list", params });
+    if (error?.code === METHOD_NOT_FOUND) return catalog;
+    // The server's own words are left out: they have not been inspected.
+    if (error) throw unreadable(`answered with error ${Number(error.code)}`);
+    for (const [name, tool] of toolsOf(result)) catalog.set(name, tool);
+    if (typeof result.nextCursor !== "string" || result.nextCursor === "") return catalog;
+    params = { cursor: result.nextCursor };
+  }
+  throw unreadable(`gave more than ${MAX_PAGES} pages`);
+}
+
+function toolsOf(page: JsonObject): [string, JsonObject][] {
+  const tools = arrayOf(page.tools).filter(isObject);
+  return tools.flatMap((tool) => (typeof tool.name === "string" ? [[tool.name, tool]] : []));
+}
+
+function unreadable(why: string): RpcError {
+  return new RpcError(
+    INTERNAL_ERROR,
+    `handleguard needs the server's tool list to check a call, but it ${why}.`,
+  );
+}

@@ -1,0 +1,125 @@
+import type { Catalog } from "../catalog/catalog.js";
+import { type Property, propertiesOf } from "../catalog/schema.js";
+import { type JsonObject, objectOf } from "../wire/json.js";
+import { foldKey } from "../wire/message.js";
+import { defineKind, type KeyPath, type Kind, type Mint, type Place } from "./kind.js";
+import { DEFAULT_MAX_AGE_MS } from "./lifetime.js";
+
+/** What one tool does with handles. */
+export interface ToolRules {
+  uses: { kind: Kind; path: KeyPath }[];
+  prefixed: Kind[];
+  mints: { kind: Kind; mint: Mint }[];
+  lists: { kind: Kind; place: Place }[];
+  closes: Kind[];
+}
+
+const NO_TOOLS: Catalog = new Map();
+const rulebooks = new WeakMap<readonly Kind[], WeakMap<Catalog, Rulebook>>();
+
+/** A server's kinds: those that are configured, and those that its schemas declare with `x-mcp-handle`. */
+export class Rulebook {
+  readonly kinds: readonly Kind[];
+  /** For the arguments of prompts and completions. */
+  readonly outsideTools: ToolRules;
+  readonly #inputs = new Map<string, Property[]>();
+  readonly #rules = new Map<string, ToolRules>();
+
+  static of(configured: readonly Kind[], catalog = NO_TOOLS): Rulebook {
+    const byCatalog = rulebooks.get(configured) ?? new WeakMap<Catalog, Rulebook>();
+    const rulebook = byCatalog.get(catalog) ?? new Rulebook(configured, catalog);
+    rulebooks.set(configured, byCatalog.set(catalog, rulebook));
+    return rulebook;
+  }
+
+  private constructor(configured: readonly Kind[], catalog: Catalog) {
+    const kinds = new Map(configured.map((kind) => [kind.name, kind]));
+    // The server keeps the lifetime of a kind that it declares, so the guard's is only a ceiling.
+    const kindOf = (name: string) => kinds.get(name) ?? defineKind(name, { ttlMs: DEFAULT_MAX_AGE_MS });
+    for (const [tool, definition] of catalog) {
+      const inputs = propertiesOf(definition.inputSchema);
+      this.#inputs.set(tool, inputs);
+      for (const { name } of declarations(inputs)) kinds.set(name, kindOf(name));
+      for (const { name, path, mint } of declarations(propertiesOf(definition.outputSchema))) {
+        if (!mint) continue;
+        const kind = kindOf(name);
+        // A tool that needs a handle to return the next one is no way to get the first.
+        const renews = declarations(inputs).some((input) => input.name === name);
+        const mintWith = kind.mintWith ?? (renews ? undefined : tool);
+        kinds.set(name, { ...kind, mintWith, mints: [...kind.mints, { tool, field: path }] });
+      }
+    }
+    this.kinds = [...kinds.values()];
+    const general = this.kinds.filter(({ tools }) => !tools);
+    const uses = general.flatMap((kind) => kind.arguments.map((path) => ({ kind, path })));
+    this.outsideTools = {
+      uses,
+      prefixed: general.filter(({ prefix }) => prefix),
+      mints: [],
+      lists: [],
+      closes: [],
+    };
+  }
+
+  rulesFor(tool: string): ToolRules {
+    const rules = this.#rules.get(tool) ?? this.#compile(tool);
+    // Callers can make up any number of names.
+    if (this.#inputs.has(tool)) this.#rules.set(tool, rules);
+    return rules;
+  }
+
+  /** The schemas of the arguments that take a kind, in one tool or in all. */
+  schemasOf(kind: Kind, tools: Iterable<string> = this.#inputs.keys()): JsonObject[] {
+    return [...tools].flatMap((tool) => {
+      const paths = this.rulesFor(tool).uses.flatMap((use) =>
+        use.kind === kind ? [use.path.join(".")] : [],
+      );
+      const inputs = this.#inputs.get(tool) ?? [];
+      return inputs.filter(({ path }) => paths.includes(path.join("."))).map(({ schema }) => schema);
+    });
+  }
+
+  #compile(tool: string): ToolRules {
+    const inputs = this.#inputs.get(tool) ?? [];
+    // A name that is not in the catalog may be another spelling of any tool, so nothing is narrowed for it.
+    const applies = ({ tools, except }: Kind) =>
+      !this.#inputs.has(tool) || ((tools?.includes(tool) ?? true) && !except.includes(tool));
+    const ofTool = <T extends Place>(places: readonly T[]) => places.filter((place) => place.tool === tool);
+
+    const pathsOf = (kind: Kind) => {
+      const declared = declarations(inputs).flatMap(({ name, path }) => (name === kind.name ? [path] : []));
+      const configured = applies(kind) ? kind.arguments.flatMap((path) => placesOf(path, inputs)) : [];
+      const paths = new Map([...declared, ...configured].map((path) => [path.join("."), path]));
+      for (const { argument } of ofTool(kind.mints)) paths.delete(argument?.join(".") ?? "");
+      return [...paths.values()];
+    };
+
+    return {
+      uses: this.kinds.flatMap((kind) => pathsOf(kind).map((path) => ({ kind, path }))),
+      prefixed: this.kinds.filter((kind) => kind.prefix && applies(kind)),
+      mints: this.kinds.flatMap((kind) => ofTool(kind.mints).map((mint) => ({ kind, mint }))),
+      lists: this.kinds.flatMap((kind) => ofTool(kind.lists).map((place) => ({ kind, place }))),
+      closes: this.kinds.filter((kind) => kind.close.includes(tool)),
+    };
+  }
+}
+
+/** A bare name is the argument itself, and every property of that name that the schema declares deeper in. */
+function placesOf(path: KeyPath, inputs: Property[]): KeyPath[] {
+  const [name, ...rest] = path;
+  if (name === undefined || rest.length > 0) return [path];
+  const deeper = inputs.filter(
+    (input) => input.path.length > 1 && foldKey(input.path.at(-1) ?? "") === foldKey(name),
+  );
+  return [path, ...deeper.map((input) => input.path)];
+}
+
+function declarations(properties: Property[]) {
+  return properties.flatMap(({ path, schema }) => {
+    const { kind, mint } = objectOf(schema["x-mcp-handle"]);
+    // The name is quoted in refusals, which nothing inspects.
+    return typeof kind === "string"
+      ? [{ name: kind.replace(/[^\w.-]/g, "_").slice(0, 64), path, mint: mint === true }]
+      : [];
+  });
+}

@@ -1,0 +1,137 @@
+import { arrayOf, type Json, type JsonObject, objectOf } from "../wire/json.js";
+import { foldKey, type Invocation } from "../wire/message.js";
+import { Refusal } from "../wire/refusal.js";
+import { percentDecoded } from "../wire/strings.js";
+import type { Holder } from "./holder.js";
+import type { Held, Kind, Place, Site } from "./kind.js";
+import { pruneListing, wordsOf } from "./listing.js";
+import { bind } from "./mint.js";
+import { hitsIn, keysOf, valuesAt } from "./places.js";
+import { markClosed, ownHandles } from "./registry.js";
+import type { Rulebook } from "./rulebook.js";
+import { type Origin, TASK } from "./tasks.js";
+import { textOf } from "./values.js";
+
+const MAX_MINTS = 10_000;
+const MAX_LISTING_WORDS = 100_000;
+
+/** What a result did with the caller's handles. */
+export interface Settled {
+  result: JsonObject;
+  minted: Held[];
+  closed: Held[];
+  listed: Held[];
+  /** Stood where an aliased kind is minted, but could not be bound. */
+  unbound: { kind: Kind; value: string }[];
+}
+
+export function unsettled(result: JsonObject): Settled {
+  return { result, minted: [], closed: [], listed: [], unbound: [] };
+}
+
+/** Closes, binds and prunes as the tool's rules say. `args` are absent when the outcome is a task's. */
+export async function settleTool(
+  holder: Holder,
+  rulebook: Rulebook,
+  call: Origin & { args?: Json },
+  result: JsonObject,
+  site: Site,
+): Promise<Settled> {
+  const rules = rulebook.rulesFor(call.tool);
+  const settled = unsettled(result);
+  const takesEffect = !call.settled && !result.isError && (result.resultType ?? "complete") === "complete";
+
+  if (takesEffect) {
+    settled.closed = call.held.filter(({ kind }) => rules.closes.some(({ name }) => name === kind.name));
+    for (const held of settled.closed) await markClosed(holder, held);
+  }
+
+  for (const { kind, mint } of rules.mints) {
+    const chosen = call.names.flatMap((name) => (name.kind.name === kind.name ? [name.shown] : []));
+    const { values, ambiguous } = mint.argument
+      ? { values: chosen, ambiguous: false }
+      : valuesAt(result, mint);
+    if (values.length > MAX_MINTS) throw tooLarge(`more than ${MAX_MINTS} new handles`);
+    // A hit that the caller wrote into the arguments is an echo, not a mint.
+    const echoed = mint.match ? hitsIn(call.args ?? null, mint.match) : [];
+    for (const value of values.filter((value) => !kind.public.includes(value))) {
+      if (takesEffect && !ambiguous && !echoed.includes(value)) {
+        settled.minted.push(await bind(holder, { kind, value, schemas: rulebook.schemasOf(kind) }, site));
+      } else if (kind.alias) settled.unbound.push({ kind, value });
+    }
+  }
+
+  for (const { kind, place } of rules.lists) {
+    const own = await ownHandles(holder, kind, site);
+    settled.listed.push(...own);
+    settled.result = await prune(holder, kind, place, own, settled.result);
+  }
+  return settled;
+}
+
+async function prune(holder: Holder, kind: Kind, place: Place, own: Held[], result: JsonObject) {
+  const words = wordsOf(result);
+  if (words.length > MAX_LISTING_WORDS) throw tooLarge(`more than ${MAX_LISTING_WORDS} different words`);
+  const { values } = await holder.vault.transact({
+    read: words.map((word) => holder.lastMintKey(kind, word)),
+  });
+  const minted = new Set(words.filter((_word, index) => values[index]));
+  const allowed = new Set([...own.map(({ value }) => value), ...kind.public]);
+  const keys = place.field ? new Set(place.field.slice(-1).map(foldKey)) : keysOf(kind);
+  const { prefix } = kind;
+  return pruneListing(result, {
+    isOwn: (value) => allowed.has(value),
+    isHandle: (value) => minted.has(value) || (!!prefix && value.startsWith(prefix) && /\d/.test(value)),
+    keys,
+    patterns: [place, ...(place.match ? [] : kind.mints)]
+      .flatMap(({ match }) => match ?? [])
+      .concat(kind.uri ?? []),
+    exact: place.match !== undefined,
+  });
+}
+
+/** The protocol's own listings: of tasks, of resources, and of completions for an argument that takes a handle. */
+export async function settleListing(
+  holder: Holder,
+  kinds: readonly Kind[],
+  { method, params }: Invocation,
+  result: JsonObject,
+  site: Site,
+): Promise<Settled> {
+  const settled = unsettled(result);
+  const keep = async (
+    entries: Json | undefined,
+    kind: Kind,
+    handlesOf: (entry: Json) => (string | undefined)[],
+  ) => {
+    const own = await ownHandles(holder, kind, site);
+    settled.listed.push(...own);
+    const allowed = new Set<string | undefined>([...own.map(({ value }) => value), ...kind.public]);
+    return arrayOf(entries).filter((entry) => handlesOf(entry).every((value) => allowed.has(value)));
+  };
+
+  if (method === "tasks/list") {
+    settled.result = {
+      ...result,
+      tasks: await keep(result.tasks, TASK, (task) => [textOf(objectOf(task).taskId)]),
+    };
+  }
+  for (const kind of kinds) {
+    const { uri } = kind;
+    if (method === "resources/list" && uri) {
+      const handlesOf = (entry: Json) =>
+        uri(percentDecoded(textOf(objectOf(entry).uri) ?? "")).map(({ value }) => value);
+      settled.result = { ...result, resources: await keep(settled.result.resources, kind, handlesOf) };
+    }
+    const argument = foldKey(textOf(objectOf(params?.argument).name) ?? "");
+    if (method === "completion/complete" && !kind.tools && keysOf(kind).has(argument)) {
+      const values = await keep(objectOf(settled.result.completion).values, kind, (value) => [textOf(value)]);
+      settled.result = { ...result, completion: { values } };
+    }
+  }
+  return settled;
+}
+
+function tooLarge(what: string): Refusal {
+  return new Refusal("policy_denied", `The result holds ${what}, too many to check. Ask for less at a time.`);
+}

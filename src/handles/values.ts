@@ -1,0 +1,51 @@
+import { ExactNumber, isObject, type Json, type JsonObject } from "../wire/json.js";
+import { foldKey } from "../wire/message.js";
+import type { KeyPath } from "./kind.js";
+
+/** A handle as text, the same for `27`, `27.0` and `"27"`. Undefined for what cannot be a handle. */
+export function textOf(value: Json | undefined): string | undefined {
+  if (typeof value === "string") return value;
+  if (typeof value === "number") return String(value);
+  if (!(value instanceof ExactNumber)) return undefined;
+  return Number.isSafeInteger(Number(value.digits)) ? String(Number(value.digits)) : value.digits;
+}
+
+/** `text` in the JSON type of `original`. */
+export function likeValue(original: Json, text: string): Json {
+  return typeof original !== "string" && /^-?(?:0|[1-9]\d*)$/.test(text) ? new ExactNumber(text) : text;
+}
+
+/** Rewrites an object's members. If none changes, the object keeps its identity. */
+export function mapMembers(node: JsonObject, rewrite: (value: Json, key: string) => Json): JsonObject {
+  const entries = Object.entries(node).map(
+    ([key, value]) => [key, value === undefined ? value : rewrite(value, key)] as const,
+  );
+  return entries.some(([key, value]) => value !== node[key]) ? Object.fromEntries(entries) : node;
+}
+
+export function mapItems(node: Json[], rewrite: (value: Json) => Json): Json[] {
+  const items = node.map((item) => rewrite(item));
+  return items.some((item, index) => item !== node[index]) ? items : node;
+}
+
+/** Rewrites what stands at a path, in every array on the way and under every spelling of a key. Null is skipped. */
+export function mapAt(node: Json, path: KeyPath, rewrite: (value: Json) => Json): Json {
+  if (Array.isArray(node)) return mapItems(node, (item) => mapAt(item, path, rewrite));
+  const [step, ...rest] = path;
+  if (step === undefined) return node === null ? node : rewrite(node);
+  if (!isObject(node)) return node;
+  const wanted = foldKey(step);
+  return mapMembers(node, (value, key) =>
+    step === "*" || foldKey(key) === wanted ? mapAt(value, rest, rewrite) : value,
+  );
+}
+
+export function textsAt(node: Json | undefined, path: KeyPath): string[] {
+  const found: string[] = [];
+  mapAt(node ?? null, path, (value) => {
+    const text = textOf(value);
+    if (text) found.push(text);
+    return value;
+  });
+  return found;
+}
