@@ -1,0 +1,147 @@
+import { randomId } from "../keys/random.js";
+import type { Write } from "../store/store.js";
+import type { Vault } from "../store/vault.js";
+import { DAY } from "../wire/duration.js";
+
+/** Where a principal was shown something. */
+export interface Source {
+  at: number;
+  server: string;
+  /** The tool, or else the method. */
+  via: string;
+  rule?: string;
+  excerpt?: string;
+}
+
+/** A flagged text, known by its keyed hash. */
+export interface Flag {
+  fingerprint: string;
+  source: Omit<Source, "at">;
+}
+
+/** What one principal has been shown, on all guarded servers. */
+export interface Exposure {
+  /** Since then the principal has seen untrusted text of some kind. Only `strict` cares. */
+  shownAt: number;
+  /** Until then, flagged content counts. */
+  flaggedUntil: number;
+  /** Changes whenever something new is flagged. */
+  epoch: string;
+  /** Keyed hashes of the tools and servers that a person has allowed for this epoch. */
+  grants: string[];
+  /** Sealed `Details`. */
+  details: string;
+}
+
+export interface Details {
+  user: string;
+  shown: Source;
+  /** Newest first. */
+  sources: Source[];
+  fingerprints: string[];
+}
+
+const PREFIX = "exposure/";
+const MAX_SOURCES = 5;
+/** A text that has fallen off this list counts as new again, which only asks more. */
+const MAX_FINGERPRINTS = 100;
+const MAX_GRANTS = 200;
+const CLEARED_KEPT_MS = 365 * DAY;
+
+export class Exposures {
+  constructor(private readonly vault: Vault) {}
+
+  async read(owner: string): Promise<{ exposure?: Exposure; now: number }> {
+    const { values, now } = await this.vault.transact({ read: [PREFIX + owner] });
+    return { exposure: parse(values[0]), now };
+  }
+
+  detailsOf(owner: string, exposure: Exposure): Details {
+    return this.vault.unseal(PREFIX + owner, exposure.details);
+  }
+
+  /** Of these fingerprints, the ones that a person has cleared. */
+  async cleared(owner: string, fingerprints: string[]): Promise<Set<string>> {
+    if (fingerprints.length === 0) return new Set();
+    const { values } = await this.vault.transact({
+      read: fingerprints.map((print) => clearedKey(owner, print)),
+    });
+    return new Set(fingerprints.filter((_print, index) => values[index]));
+  }
+
+  /** Notes that untrusted text was shown, and what was flagged in it. True if that changed anything. */
+  record(
+    owner: string,
+    user: string,
+    from: Flag["source"],
+    flags: Flag[],
+    lapseMs: number,
+  ): Promise<boolean> {
+    const key = PREFIX + owner;
+    return this.vault.update([key], ([raw], now) => {
+      const before = parse(raw);
+      if (before && flags.length === 0) return { result: false };
+      const nothing = { sources: [], fingerprints: [] };
+      const details: Details = before
+        ? this.detailsOf(owner, before)
+        : { user, shown: { ...from, at: now }, ...nothing };
+      const current: Details = before && before.flaggedUntil > now ? details : { ...details, ...nothing };
+      const fresh = flags.filter(({ fingerprint }) => !current.fingerprints.includes(fingerprint));
+      const sources = [...fresh.map(({ source }) => ({ ...source, at: now })), ...current.sources];
+      const fingerprints = new Set([...fresh.map(({ fingerprint }) => fingerprint), ...current.fingerprints]);
+      const exposure: Exposure = {
+        shownAt: before?.shownAt ?? now,
+        flaggedUntil: Math.max(before?.flaggedUntil ?? 0, flags.length > 0 ? now + lapseMs : 0),
+        ...(before && fresh.length === 0
+          ? { epoch: before.epoch, grants: before.grants }
+          : { epoch: randomId(8), grants: [] }),
+        details: this.vault.seal(key, {
+          ...details,
+          sources: sources.slice(0, MAX_SOURCES),
+          fingerprints: [...fingerprints].slice(0, MAX_FINGERPRINTS),
+        } satisfies Details),
+      };
+      return { write: [{ key, value: JSON.stringify(exposure) }], result: true };
+    });
+  }
+
+  /** Adds a grant, unless something new was flagged after the question was put. */
+  grant(owner: string, epoch: string, grant: string): Promise<void> {
+    const key = PREFIX + owner;
+    return this.vault.update([key], ([raw]) => {
+      const exposure = parse(raw);
+      if (exposure?.epoch !== epoch) return { result: undefined };
+      const grants = [grant, ...exposure.grants].slice(0, MAX_GRANTS);
+      return { write: [{ key, value: JSON.stringify({ ...exposure, grants }) }], result: undefined };
+    });
+  }
+
+  /** For a person to call. What was flagged so far will not flag again. */
+  clear(owner: string): Promise<void> {
+    const key = PREFIX + owner;
+    return this.vault.update([key], ([raw]) => {
+      const exposure = parse(raw);
+      const fingerprints = exposure ? this.detailsOf(owner, exposure).fingerprints : [];
+      const cleared = fingerprints.map(
+        (print): Write => ({ key: clearedKey(owner, print), value: "1", ttlMs: CLEARED_KEPT_MS }),
+      );
+      return { write: [{ key, value: null }, ...cleared], result: undefined };
+    });
+  }
+
+  async *list(): AsyncGenerator<{ owner: string; exposure: Exposure; details: Details }> {
+    for await (const { key, value } of this.vault.scan(PREFIX)) {
+      const owner = key.slice(PREFIX.length);
+      const exposure: Exposure = JSON.parse(value);
+      yield { owner, exposure, details: this.detailsOf(owner, exposure) };
+    }
+  }
+}
+
+function parse(raw: string | null | undefined): Exposure | undefined {
+  return raw ? JSON.parse(raw) : undefined;
+}
+
+function clearedKey(owner: string, fingerprint: string): string {
+  return `cleared/${owner}/${fingerprint}`;
+}

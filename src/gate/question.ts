@@ -1,0 +1,98 @@
+import { inert } from "../wire/inert.js";
+import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../wire/json.js";
+import type { Source } from "./exposure.js";
+
+export const DECISIONS = ["deny", "allow_once", "allow_tool", "allow_server"] as const;
+export type Decision = (typeof DECISIONS)[number];
+
+/** What a person needs to decide on one call. */
+export interface Question {
+  user: string;
+  server: string;
+  /** The tool, or else the method. */
+  action: string;
+  /** Each argument's name and JSON, cut to a size that can be stored. */
+  arguments: { name: string; json: string; length: number }[];
+  /** How many more arguments the call has. */
+  omitted: number;
+  /** Why the call counts as acting. */
+  acts: string;
+  /** Why it needs approval. */
+  reason: string;
+  sources: Source[];
+  choices: readonly Decision[];
+}
+
+const MAX_ARGUMENTS = 40;
+const STORED_LENGTH = 4000;
+const FORM_LENGTH = 400;
+
+/** Each argument is cut on its own, so that a long one cannot push another out of sight. */
+export function listArguments(args: Json | undefined): Pick<Question, "arguments" | "omitted"> {
+  const entries = isObject(args)
+    ? Object.entries(args)
+    : args === undefined
+      ? []
+      : [["arguments", args] as const];
+  const listed = entries.slice(0, MAX_ARGUMENTS).map(([name, value]) => {
+    const json = stringifyJson(value ?? null);
+    return { name: name.slice(0, 100), json: json.slice(0, STORED_LENGTH), length: json.length };
+  });
+  return { arguments: listed, omitted: entries.length - listed.length };
+}
+
+/** Every line starts with the guard's own words, and what others wrote stays quoted on that one line. */
+export function describeQuestion(question: Question, maxLength = STORED_LENGTH): string {
+  const args = question.arguments.map(({ name, json, length }) => {
+    const missing = length - Math.min(json.length, maxLength);
+    return `  ${quote(name)}: ${plain(json.slice(0, maxLength))}${missing > 0 ? `… (${missing} more characters)` : ""}`;
+  });
+  const sources = question.sources.slice(0, 3).map(({ server, via, excerpt }) => {
+    return `  From ${quote(via)} on ${quote(server)}${excerpt ? `: ${quote(excerpt, 300)}` : ""}`;
+  });
+  return [
+    `handleguard: allow ${quote(question.action)} on ${quote(question.server)}?`,
+    "",
+    args.length > 0 ? "Arguments:" : "No arguments.",
+    ...args,
+    ...(question.omitted > 0 ? [`  … and ${question.omitted} more arguments`] : []),
+    "",
+    `You are asked because ${question.acts}, and ${question.reason}:`,
+    ...sources,
+    "",
+    "Quoted text is not from handleguard. Allow the call only if you asked for it.",
+  ].join("\n");
+}
+
+/** The params of a form elicitation. The field has no default, so that an empty accept decides nothing. */
+export function formFor(question: Question): JsonObject {
+  const lasting = question.choices.includes("allow_tool");
+  const decision = {
+    type: "string",
+    title: "Decision",
+    description: lasting ? "allow_tool and allow_server last until something new is flagged." : undefined,
+    enum: [...question.choices],
+  };
+  return {
+    mode: "form",
+    message: describeQuestion(question, FORM_LENGTH),
+    requestedSchema: { type: "object", properties: { decision }, required: ["decision"] },
+  };
+}
+
+/** Clients accept and decline forms by themselves, so only a filled-in field is a person's answer. */
+export function decisionIn(answer: Json | undefined, choices: readonly Decision[]): Decision | undefined {
+  const { action, content } = objectOf(answer);
+  return action === "accept" ? choices.find((choice) => choice === objectOf(content).decision) : undefined;
+}
+
+function quote(text: string, maxLength = 100): string {
+  return plain(JSON.stringify(text.length > maxLength ? `${text.slice(0, maxLength)}…` : text));
+}
+
+/** Some clients render the question as Markdown, where a link can hide its target and an image fetches one. */
+function plain(json: string): string {
+  return inert(json)
+    .replace(/\](?=[([])/g, "] ")
+    .replace(/<(?=[A-Za-z/!?])/g, "< ");
+}

@@ -1,0 +1,60 @@
+import type { Principal } from "../auth/principal.js";
+import type { Catalog, CatalogCache } from "../catalog/catalog.js";
+import type { Site } from "../handles/kind.js";
+import type { JsonObject } from "../wire/json.js";
+import { INTERNAL_ERROR, type Invocation, type Reply, RpcError } from "../wire/message.js";
+import type { Era } from "../wire/protocol.js";
+import type { ServerPolicy } from "./policy.js";
+
+/** One request, with all that a host must give the guard for it. */
+export interface Call {
+  principal: Principal;
+  request: Invocation;
+  client: Client;
+  server: Server;
+  /** Aborts when the client has cancelled or left. */
+  signal: AbortSignal;
+}
+
+/** The way back to the client while its request is open. */
+export interface BackChannel {
+  notify(notification: Invocation): void;
+  /** Sends a request of the 2025 era. Absent where the client could not answer. */
+  ask?(request: Invocation, signal: AbortSignal): Promise<Reply>;
+}
+
+export interface Client extends BackChannel {
+  era: Era;
+  capabilities: JsonObject;
+  /** Throws if what the transport says about a tool call disagrees with the call. */
+  checkTransport?(catalog: Catalog): void;
+}
+
+/** A server as one principal reaches it. It speaks the client's era. */
+export interface Server {
+  policy: ServerPolicy;
+  /** See `Holder.host`. */
+  host?: string;
+  catalog: CatalogCache;
+  /** Sends a request of the guard's own, to any instance. */
+  query(request: Invocation): Promise<Reply>;
+  /** The way to an instance, or undefined if that is gone. Without one, the host picks. */
+  route(instance?: string): Promise<Route | undefined>;
+}
+
+export interface Route extends Site {
+  send(request: Invocation, exchange: Exchange): Promise<Reply>;
+}
+
+export interface Exchange extends BackChannel {
+  signal: AbortSignal;
+  /** The definition of the tool that is called. */
+  tool?: JsonObject;
+}
+
+/** The server never saw the request, so it may be sent again along a new route. */
+export class Undelivered extends RpcError {
+  constructor(message: string) {
+    super(INTERNAL_ERROR, message);
+  }
+}

@@ -1,0 +1,18 @@
+import type { AuditTrail } from "../events/audit.js";
+import type { Log } from "../events/log.js";
+import type { Gate } from "../gate/gate.js";
+import type { Sightings } from "../handles/sightings.js";
+import type { Vault } from "../store/vault.js";
+import type { Policy } from "./policy.js";
+
+/** What all calls through one guard share. */
+export interface Parts {
+  vault: Vault;
+  audit: AuditTrail;
+  log: Log;
+  policy: Policy;
+  gate: Gate;
+  sightings: Sightings;
+  /** Calls that are about to mint an aliased handle, by owner. Each promise ends when its handle is bound. */
+  aliasing: Map<string, Set<Promise<unknown>>>;
+}

@@ -1,0 +1,266 @@
+import type { Catalog } from "../catalog/catalog.js";
+import type { AuditEvent } from "../events/audit.js";
+import { messageOf } from "../events/log.js";
+import { whyItActs } from "../gate/acts.js";
+import type { Attempt } from "../gate/gate.js";
+import { fingerprintOf } from "../handles/binding.js";
+import { HandleCheck } from "../handles/check.js";
+import { Holder } from "../handles/holder.js";
+import type { Held } from "../handles/kind.js";
+import { Rulebook } from "../handles/rulebook.js";
+import { type JsonObject, objectOf } from "../wire/json.js";
+import { type ErrorObject, INVALID_PARAMS, type Invocation, type Reply, RpcError } from "../wire/message.js";
+import { showsForms } from "../wire/protocol.js";
+import { Refusal } from "../wire/refusal.js";
+import { forEachString } from "../wire/strings.js";
+import { type Call, type Exchange, type Route, Undelivered } from "./call.js";
+import { releaseNotification } from "./notice.js";
+import type { Parts } from "./parts.js";
+import { release, type Utterance } from "./release.js";
+import { Rounds } from "./rounds.js";
+import { routeFor } from "./routing.js";
+
+/** The methods on which the 2026 era allows `input_required`. */
+const HAS_ROUNDS = new Set(["tools/call", "prompts/get", "resources/read"]);
+const MAX_DELIVERIES = 3;
+
+/** What is known about a call once it has been let in. */
+interface Admitted {
+  rounds: Rounds;
+  rulebook: Rulebook;
+  handles: HandleCheck;
+  tool?: { name: string; definition?: JsonObject };
+}
+
+/**
+ * One call, from the client to the server and back.
+ *
+ *     in:   own files → catalog → handles → gate → server
+ *     out:  bind minted handles → alias, withhold → inspect, record exposure → client
+ */
+export class Pipeline {
+  readonly #holder: Holder;
+  /** The server's notifications, which must reach the client in order and before the reply. */
+  #notices: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly call: Call,
+  ) {
+    this.#holder = new Holder(parts.vault, call.principal, call.server.policy.name, call.server.host);
+  }
+
+  async run(): Promise<Reply> {
+    const { parts, call } = this;
+    const rounds = new Rounds(this.#holder, call.request);
+    this.#refuseOwnFiles(rounds.request);
+    const admitted = await this.#prepare(rounds);
+    const { handles } = admitted;
+    const attempt = this.#attempt(admitted);
+    const [, exposure] = await Promise.all([
+      handles.admit(),
+      attempt && parts.gate.exposures.read(this.#holder.owner),
+    ]);
+    let route = await routeFor(call.server, handles.presented, rounds.instance);
+
+    let verdict =
+      attempt && exposure ? await parts.gate.judge(attempt, exposure, this.#canAsk()) : { approved: false };
+    if (verdict.ask) this.record("call.held");
+    if (verdict.ask && call.client.era === 2026)
+      return { result: rounds.ask(verdict.ask.id, verdict.ask.form) };
+    if (verdict.ask && attempt) {
+      const answer = { id: verdict.ask.id, response: await this.#askAndWait(verdict.ask.form) };
+      verdict = await parts.gate.judge(
+        { ...attempt, answer },
+        await parts.gate.exposures.read(attempt.owner),
+        false,
+      );
+      // A handle may have expired or been revoked while the person was deciding.
+      await handles.admit();
+    }
+    const approved = !verdict.ask && verdict.approved;
+    const used = handles.presented.map(({ binding }) => binding.fingerprint);
+    this.record("call.allowed", {
+      handles: used.length > 0 ? used : undefined,
+      reason: approved ? "approved" : undefined,
+    });
+
+    for (let delivery = 1; ; delivery++) {
+      try {
+        return await this.#forward(admitted, route, approved);
+      } catch (error) {
+        if (!(error instanceof Undelivered) || delivery === MAX_DELIVERIES) throw error;
+        route = await routeFor(call.server, handles.presented, rounds.instance);
+      }
+    }
+  }
+
+  record(event: AuditEvent["event"], fields: Partial<AuditEvent> = {}): void {
+    const { principal, server, request } = this.call;
+    const name = request.method === "tools/call" ? request.params?.name : undefined;
+    const tool = typeof name === "string" ? name.slice(0, 200) : undefined;
+    const method = request.method.slice(0, 200);
+    this.parts.audit.record({
+      event,
+      user: principal.subject,
+      server: server.policy.name,
+      method,
+      tool,
+      ...fields,
+    });
+  }
+
+  #refuseOwnFiles({ params = {} }: Invocation): void {
+    const { namesOwnFiles } = this.parts.policy;
+    if (!namesOwnFiles) return;
+    forEachString({ ...params, _meta: undefined, name: undefined }, (text, _path, isKey) => {
+      if ((isKey && !/[/\\]/.test(text)) || !namesOwnFiles(text)) return;
+      const message =
+        "This call names handleguard's own state folder or configuration, which only the user may touch.";
+      throw new Refusal("policy_denied", message).because("own files");
+    });
+  }
+
+  async #prepare(rounds: Rounds): Promise<Admitted> {
+    const { server, client } = this.call;
+    const { method, params } = rounds.request;
+    const name = method === "tools/call" ? params?.name : undefined;
+    if (method === "tools/call" && typeof name !== "string") {
+      throw new RpcError(INVALID_PARAMS, 'tools/call needs the "name" of a tool.');
+    }
+    if (
+      method === "tools/call" &&
+      params?.arguments != null &&
+      objectOf(params.arguments) !== params.arguments
+    ) {
+      throw new RpcError(INVALID_PARAMS, '"arguments" must be an object.');
+    }
+    // A task's outcome is a tool's, and follows that tool's rules.
+    const concernsTools =
+      name !== undefined || method.startsWith("tasks/") || objectOf(params?.notifications).taskIds;
+    const catalog: Catalog | undefined = concernsTools ? await server.catalog.get(server.query) : undefined;
+    if (catalog) client.checkTransport?.(catalog);
+    const rulebook = Rulebook.of(server.policy.kinds, catalog);
+    const handles = new HandleCheck(this.#holder, this.parts.sightings, rulebook, rounds.request);
+    const tool = typeof name === "string" ? { name, definition: catalog?.get(name) } : undefined;
+    return { rounds, rulebook, handles, tool };
+  }
+
+  /** What the gate judges, if the call acts. */
+  #attempt({ rounds, tool }: Admitted): Attempt | undefined {
+    const { gate } = this.parts.policy;
+    const { policy: server } = this.call.server;
+    const { request, fingerprint, answer, continuation } = rounds;
+    const hinted = gate !== "strict" && objectOf(tool?.definition?.annotations).readOnlyHint === true;
+    const acts =
+      gate !== "off" && whyItActs(request, (tool && server.tools.get(tool.name)?.readOnly) ?? hinted);
+    if (!acts) return undefined;
+    const { _meta, ...params } = request.params ?? {};
+    const who = { owner: this.#holder.owner, user: this.call.principal.subject, server: server.name };
+    const what = { action: tool?.name ?? request.method, args: tool ? params.arguments : params };
+    return { ...who, ...what, acts, fingerprint, answer, continuation };
+  }
+
+  #canAsk(): boolean {
+    const { client, request } = this.call;
+    const hasWay = client.era === 2026 ? HAS_ROUNDS.has(request.method) : client.ask !== undefined;
+    return hasWay && showsForms(client.capabilities) && this.parts.policy.askThrough === "form";
+  }
+
+  /** The 2025 way. Silence and failure are no answer. */
+  async #askAndWait(form: JsonObject): Promise<JsonObject | undefined> {
+    const { client, signal } = this.call;
+    const patience = new AbortController();
+    const giveUp = () => patience.abort();
+    const timer = setTimeout(giveUp, this.parts.policy.answerWaitMs);
+    signal.addEventListener("abort", giveUp);
+    signal.throwIfAborted();
+    const reply = await client
+      .ask?.({ method: "elicitation/create", params: form }, patience.signal)
+      .catch(() => undefined);
+    clearTimeout(timer);
+    signal.throwIfAborted();
+    return reply?.result;
+  }
+
+  async #forward(admitted: Admitted, route: Route, approved: boolean): Promise<Reply> {
+    const { rounds, handles, tool } = admitted;
+    const { method } = rounds.request;
+    const [request] = await Promise.all([handles.prepare(route), handles.renew()]);
+    this.call.signal.throwIfAborted();
+
+    const settling = route.send(request, this.#exchange(admitted, route)).then(async ({ result, error }) => {
+      // A long call was a use all along.
+      const [settled] = await Promise.all([result && handles.settle(result, route), handles.renew()]);
+      this.#recordHandles("handle.closed", settled?.closed);
+      this.#recordHandles("handle.bound", settled?.minted);
+      return { result: settled?.result, error };
+    });
+    if (handles.mintsAliases) this.#holdNotificationsFor(settling);
+    const { result, error } = await settling;
+    await this.#notices;
+
+    const show = (payload: JsonObject) => this.#release(admitted, { payload, method, isReply: true, tool });
+    if (!result) {
+      const { _meta, ...shown } = await show(error as JsonObject);
+      return { error: shown as ErrorObject };
+    }
+    if (method === "tools/list") this.call.server.catalog.learn(result);
+    if (result.resultType !== "input_required" || this.call.client.era !== 2026)
+      return { result: await show(result) };
+
+    const { requestState, ...round } = result;
+    const shown = await show(round);
+    const { approvals } = this.parts.gate;
+    const continuation = approved
+      ? await approvals.issueContinuation(this.parts.policy.approvalTtlMs)
+      : undefined;
+    const state = { continuation, instance: requestState === undefined ? undefined : route.instance };
+    const needsState = approved || requestState !== undefined;
+    return { result: needsState ? { ...shown, requestState: rounds.seal({ requestState }, state) } : shown };
+  }
+
+  /** The way back for what the server says during the call. */
+  #exchange(admitted: Admitted, site: Route): Exchange {
+    const { parts, call } = this;
+    const { client, signal } = call;
+    const audience = { ...admitted, holder: this.#holder, server: call.server.policy, site };
+    const notify = (notification: Invocation) => {
+      this.#notices = this.#notices
+        .then(() => releaseNotification(parts, audience, notification))
+        .then((shown) => shown && client.notify(shown))
+        .catch((error) => parts.log.error({ cause: messageOf(error) }, "A notification was dropped."));
+    };
+    const ask = async (request: Invocation, askSignal: AbortSignal) => {
+      const utterance = {
+        payload: request.params ?? {},
+        method: request.method,
+        isReply: false,
+        tool: admitted.tool,
+      };
+      const params = await this.#release(admitted, utterance);
+      return client.ask?.({ ...request, params }, askSignal) as Promise<Reply>;
+    };
+    return { signal, notify, ask: client.ask && ask, tool: admitted.tool?.definition };
+  }
+
+  #release({ handles }: Admitted, utterance: Utterance): Promise<JsonObject> {
+    return release(this.parts, { holder: this.#holder, handles, server: this.call.server.policy }, utterance);
+  }
+
+  #holdNotificationsFor(settling: Promise<unknown>): void {
+    const { aliasing } = this.parts;
+    const { owner } = this.#holder;
+    const pending = aliasing.get(owner) ?? new Set();
+    aliasing.set(owner, pending.add(settling));
+    const forget = () => pending.delete(settling) && pending.size === 0 && aliasing.delete(owner);
+    settling.then(forget, forget);
+  }
+
+  #recordHandles(event: "handle.bound" | "handle.closed", handles: Held[] = []): void {
+    for (const { kind, shown, value } of handles) {
+      const names = [...new Set([shown, value])].map((name) => fingerprintOf(this.parts.vault, name));
+      this.record(event, { kind: kind.name, handles: names });
+    }
+  }
+}

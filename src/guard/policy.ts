@@ -1,0 +1,47 @@
+import type { GateSettings } from "../gate/gate.js";
+import type { Kind } from "../handles/kind.js";
+import type { Classifier } from "../inspect/inspect.js";
+import { HOUR, MINUTE, SECOND } from "../wire/duration.js";
+
+/** What holds for every server behind one guard. */
+export interface Policy extends GateSettings {
+  detector: "off" | "flag" | "strip" | "block";
+  classifier?: Classifier;
+  /** How long flagged content keeps the gate closed. */
+  exposureMs: number;
+  /** `terminal` never puts the question to the client, for clients that answer forms by themselves. */
+  askThrough: "form" | "terminal";
+  /** How long a 2025 client's form may stay unanswered. */
+  answerWaitMs: number;
+  /** Whether a text names the guard's state folder or configuration. */
+  namesOwnFiles?: (text: string) => boolean;
+}
+
+export const DEFAULT_POLICY: Policy = {
+  gate: "traced",
+  detector: "flag",
+  exposureMs: HOUR,
+  askThrough: "form",
+  approvalTtlMs: 10 * MINUTE,
+  // The official client gives up on a call after 60 seconds, and should hear why before it does.
+  answerWaitMs: 55 * SECOND,
+  approveWith: "handleguard approvals",
+};
+
+export interface ServerPolicy {
+  /** The server's identity in the store. */
+  name: string;
+  kinds: readonly Kind[];
+  /** Its results are not inspected and expose nobody. */
+  trusted: boolean;
+  tools: ReadonlyMap<string, ToolPolicy>;
+  /** The guard runs inside the server, so `handleguard/*` keys in a result are the library's own. */
+  embedded?: boolean;
+}
+
+export interface ToolPolicy {
+  /** Overrides the tool's `readOnlyHint`. */
+  readOnly?: boolean;
+  /** Overrides the server's `trusted`. */
+  trusted?: boolean;
+}

@@ -1,0 +1,104 @@
+import type { Flag } from "../gate/exposure.js";
+import type { HandleCheck } from "../handles/check.js";
+import type { Holder } from "../handles/holder.js";
+import { mapItems, mapMembers } from "../handles/values.js";
+import { inspect, passagesOf } from "../inspect/inspect.js";
+import { mark } from "../inspect/mark.js";
+import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
+import { Refusal } from "../wire/refusal.js";
+import type { Parts } from "./parts.js";
+import { withPlanted } from "./planted.js";
+import type { ServerPolicy } from "./policy.js";
+
+/** Results that describe the server. Every client asks for them, so only a finding in one exposes. */
+const DEFINITIONS = new Set([
+  "initialize",
+  "server/discover",
+  "tools/list",
+  "prompts/list",
+  "resources/templates/list",
+]);
+/** Messages that have no text for the model. */
+const SIGNALS =
+  /^(?:ping|logging\/setLevel|roots\/list|resources\/(?:un)?subscribe|subscriptions\/listen)$|\/(?:list_changed|acknowledged|cancelled)$/;
+const OWN_KEY = /^handleguard\//i;
+
+/** Something that a server said. */
+export interface Utterance {
+  payload: JsonObject;
+  /** The method that it answers, or else its own. */
+  method: string;
+  /** False for a notification or a request. */
+  isReply: boolean;
+  tool?: { name: string; definition?: JsonObject };
+}
+
+/** The way out: aliases and withholds handles, inspects, and stores the exposure before anything is shown. */
+export async function release(
+  { policy, gate, audit, vault }: Parts,
+  { holder, handles, server }: { holder: Holder; handles: HandleCheck; server: ServerPolicy },
+  { payload: said, method, isReply, tool }: Utterance,
+): Promise<JsonObject> {
+  const user = holder.principal.subject;
+  const about = { user, server: server.name, method, tool: tool?.name };
+  // Handles go first, so that no excerpt or stored source holds a value that the caller may not see.
+  const screened = await handles.screen(said);
+  if (screened.withheld.length > 0)
+    audit.record({ event: "handle.withheld", ...about, handles: screened.withheld });
+
+  let { payload } = screened;
+  let passages = passagesOf(payload);
+  if (!server.embedded && passages.some(({ isKey, text }) => isKey && OWN_KEY.test(text))) {
+    payload = objectOf(withoutOwnKeys(payload));
+    passages = passagesOf(payload);
+  }
+  if ((tool && server.tools.get(tool.name)?.trusted) ?? server.trusted) return payload;
+
+  const definitions = DEFINITIONS.has(method);
+  const detected =
+    policy.detector === "off" ? [] : await inspect(passages, { definitions, classifier: policy.classifier });
+  const isListing = method.endsWith("/list") || method === "completion/complete";
+  const found = isReply && !isListing ? withPlanted(detected, passages, screened.planted) : detected;
+
+  const prints = new Map(found.map(({ text }) => [text, vault.hash("content", text)]));
+  const cleared = await gate.exposures.cleared(holder.owner, [...prints.values()]);
+  const flagged = found.filter(({ text }) => !cleared.has(prints.get(text) ?? ""));
+  if (flagged.length > 0 && policy.detector === "block" && !definitions) {
+    const message =
+      "The server's answer was withheld, because it holds text that looks planted to steer you. The call itself did run. Tell the user.";
+    throw new Refusal("policy_denied", message).because(`blocked: ${flagged[0]?.findings[0]?.rule}`);
+  }
+
+  const from = { server: server.name, via: tool?.name ?? method };
+  const flags = flagged.map(({ text, findings: [first] }): Flag => {
+    return {
+      fingerprint: prints.get(text) ?? "",
+      source: { ...from, rule: first?.rule, excerpt: first?.excerpt },
+    };
+  });
+  const hasText =
+    !definitions && !SIGNALS.test(method) && (method !== "notifications/progress" || !!payload.message);
+  if (hasText || flags.length > 0) {
+    const changed = await gate.exposures.record(holder.owner, user, from, flags, policy.exposureMs);
+    if (changed)
+      audit.record({
+        event: "exposure.recorded",
+        ...about,
+        reason: flags[0]?.source.rule ?? "untrusted text",
+      });
+  }
+
+  if (flagged.length === 0 || policy.detector === "off") return payload;
+  const outputSchema = isObject(tool?.definition?.outputSchema) ? tool.definition.outputSchema : undefined;
+  return mark(payload, flagged, { mode: policy.detector === "flag" ? "flag" : "strip", outputSchema });
+}
+
+/** A server must not speak in the guard's name. */
+function withoutOwnKeys(node: Json): Json {
+  if (Array.isArray(node)) return mapItems(node, withoutOwnKeys);
+  if (!isObject(node)) return node;
+  return mapMembers(node, (value, key) => {
+    if (key !== "_meta" || !isObject(value)) return withoutOwnKeys(value);
+    return Object.fromEntries(Object.entries(value).filter(([name]) => !OWN_KEY.test(name)));
+  });
+}

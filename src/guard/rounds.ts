@@ -1,0 +1,91 @@
+import type { Holder } from "../handles/holder.js";
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  parseJson,
+  stringifyJson,
+} from "../wire/json.js";
+import { INVALID_PARAMS, type Invocation, RpcError } from "../wire/message.js";
+
+export const INPUT_KEY = "handleguard";
+
+/** What the guard carries from one `input_required` round of a call to the next. */
+interface State {
+  /** The server's own `requestState` and, while the guard asks in between, its `inputResponses`. As JSON. */
+  forServer: string;
+  /** Set when this round is the guard's own question. */
+  question?: string;
+  continuation?: string;
+  instance?: string;
+}
+
+/**
+ * The rounds of one call. Every `requestState` that a client holds is the guard's, sealed for one
+ * principal, server, method and set of arguments, with the server's own inside.
+ */
+export class Rounds {
+  /** The request as the server should get it. */
+  readonly request: Invocation;
+  readonly answer?: { id: string; response: Json | undefined };
+  readonly continuation?: string;
+  /** The instance that asked the last round. */
+  readonly instance?: string;
+  #fingerprint?: string;
+
+  constructor(
+    private readonly holder: Holder,
+    request: Invocation,
+  ) {
+    this.request = request;
+    if (request.params?.requestState === undefined) return;
+    const { requestState, inputResponses, ...params } = request.params;
+    const state =
+      typeof requestState === "string" && holder.vault.tryUnseal<State>(this.#context(), requestState);
+    if (!state) {
+      const message = "This requestState was not issued for this call. Send the call again without it.";
+      throw new RpcError(INVALID_PARAMS, message);
+    }
+    const forServer = parseJson(state.forServer) as JsonObject;
+    const responses = state.question || inputResponses === undefined ? {} : { inputResponses };
+    this.request = { ...request, params: { ...params, ...responses, ...forServer } };
+    this.continuation = state.continuation;
+    this.instance = state.instance;
+    if (state.question) {
+      this.answer = {
+        id: state.question,
+        response: isObject(inputResponses) ? inputResponses[INPUT_KEY] : undefined,
+      };
+    }
+  }
+
+  /** A keyed hash that is the same for every round and every repeat of this call. */
+  readonly fingerprint = (): string => {
+    const { method, params: { _meta, requestState: _state, inputResponses: _responses, ...call } = {} } =
+      this.request;
+    this.#fingerprint ??= this.holder.vault.hash("call", this.holder.server, method, canonicalJson(call));
+    return this.#fingerprint;
+  };
+
+  /** The result that puts the guard's own question. */
+  ask(id: string, form: JsonObject): JsonObject {
+    const { requestState, inputResponses } = this.request.params ?? {};
+    return {
+      resultType: "input_required",
+      inputRequests: { [INPUT_KEY]: { method: "elicitation/create", params: form } },
+      requestState: this.seal({ requestState, inputResponses }, { question: id, instance: this.instance }),
+    };
+  }
+
+  seal(forServer: JsonObject, state: Omit<State, "forServer">): string {
+    return this.holder.vault.seal(this.#context(), {
+      ...state,
+      forServer: stringifyJson(forServer),
+    } satisfies State);
+  }
+
+  #context(): string {
+    return `round/${this.holder.owner}/${this.fingerprint()}`;
+  }
+}
