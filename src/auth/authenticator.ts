@@ -4,7 +4,7 @@ import { challenge, type Resource, requireAllowed, requireScopes } from "./acces
 import { AuthError } from "./auth-error.js";
 import type { Runtime } from "./issuer-client.js";
 import { createIssuerVerifier, type IssuerSettings } from "./issuer-verifier.js";
-import { personalTokenVerifier } from "./personal-tokens.js";
+import { verifyPersonalToken } from "./personal-tokens.js";
 import { ANONYMOUS, type Principal } from "./principal.js";
 
 export { AuthError, type Resource, requireScopes };
@@ -29,7 +29,6 @@ export function createAuthenticator(
   { vault, ...runtime }: Runtime & { vault: Vault; log: Log },
 ): Authenticator {
   const verifier = issuers.length > 0 ? createIssuerVerifier(issuers, runtime) : undefined;
-  const verifyPersonal = personalTokenVerifier(vault);
   const implied = new Map(Object.entries(scopeImplies ?? {}));
   if (dangerouslyAllowAnonymous) {
     runtime.log.warn(
@@ -49,7 +48,7 @@ export function createAuthenticator(
     }
     try {
       if (verifier) return (await verifier.verify(token, resource)).principal;
-      return await verifyPersonal(token, resource.name);
+      return await verifyPersonalToken(vault, token, resource.name);
     } catch (error) {
       if (!(error instanceof AuthError) || error.status !== 401) throw error;
       const { message, reason } = error;

@@ -10,7 +10,6 @@ const PREFIX = "token/";
 /** The prefix lets secret scanners, and people, recognise one. */
 const TOKEN = /^hgt_[\da-f]{64}$/;
 const ID_LENGTH = 12;
-const ADVICE = "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
 
 export interface TokenOptions {
   ttlMs: number;
@@ -65,29 +64,30 @@ export async function revokeTokens(vault: Vault, idOrUserOrToken: string): Promi
   return found.map(({ entry }) => entry);
 }
 
+/** A record never changes, so hashing its token and opening it need doing only once. */
+const opened = new LRUCache<string, { vault: Vault; key: string; entry: TokenEntry }>({ max: 10_000 });
+
 /** Asks the store every time, so that a revoked token fails at once in every process. */
-export function personalTokenVerifier(vault: Vault): (token: string, server: string) => Promise<Principal> {
-  // A record never changes, so hashing its token and opening it need doing only once.
-  const opened = new LRUCache<string, { key: string; entry: TokenEntry }>({ max: 10_000 });
+export async function verifyPersonalToken(vault: Vault, token: string, server: string): Promise<Principal> {
+  const advice =
+    "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
+  if (!TOKEN.test(token)) throw invalidToken("not a personal token, and no issuer is configured", advice);
+  const cached = opened.get(token);
+  const known = cached?.vault === vault ? cached : undefined;
+  const key = known?.key ?? keyOf(vault, token);
+  const [sealed] = (await vault.transact({ read: [key] })).values;
+  if (!sealed) throw invalidToken("personal token is unknown, expired or revoked", advice);
+  const entry = known?.entry ?? vault.unseal<TokenEntry>(key, sealed);
+  if (!known) opened.set(token, { vault, key, entry });
 
-  return async (token, server) => {
-    if (!TOKEN.test(token)) throw invalidToken("not a personal token, and no issuer is configured", ADVICE);
-    const known = opened.get(token);
-    const key = known?.key ?? keyOf(vault, token);
-    const [sealed] = (await vault.transact({ read: [key] })).values;
-    if (!sealed) throw invalidToken("personal token is unknown, expired or revoked", ADVICE);
-    const entry = known?.entry ?? vault.unseal<TokenEntry>(key, sealed);
-    if (!known) opened.set(token, { key, entry });
-
-    const { id, user, servers, scopes, groups } = entry;
-    if (servers && !servers.includes(server)) {
-      throw invalidToken(
-        `personal token ${id} is for other servers`,
-        "The token was not issued for this server.",
-      );
-    }
-    return { issuer: PERSONAL_ISSUER, subject: user, scopes, groups };
-  };
+  const { id, user, servers, scopes, groups } = entry;
+  if (servers && !servers.includes(server)) {
+    throw invalidToken(
+      `personal token ${id} is for other servers`,
+      "The token was not issued for this server.",
+    );
+  }
+  return { issuer: PERSONAL_ISSUER, subject: user, scopes, groups };
 }
 
 async function stored(vault: Vault) {
