@@ -32,3 +32,18 @@ export function keyword<const Words extends readonly [string, ...string[]]>(...w
     z.enum(words, { error: `must be one of: ${words.join(", ")}` }),
   );
 }
+
+/** People write `yes` and `off` too, and `${ENV}` gives text. */
+export const flag = z.preprocess(
+  (value) => (typeof value === "string" ? (FLAG_WORDS.get(value.trim().toLowerCase()) ?? value) : value),
+  z.boolean("must be true or false"),
+);
+
+const FLAG_WORDS = new Map(
+  Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }),
+);
+
+/** A mapping that may be left empty, which YAML reads as null. */
+export function section<T extends z.ZodType>(schema: T) {
+  return z.preprocess((value) => value ?? {}, schema).prefault({});
+}

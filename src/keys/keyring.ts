@@ -4,6 +4,9 @@ import { seal, unseal } from "./seal.js";
 
 const KEY_BYTES = 32;
 
+/** The keys are malformed, or are not the ones that a store needs. */
+export class KeyError extends Error {}
+
 /** The operator's keys. The first seals and all of them open, so that keys can rotate. */
 export class Keyring {
   readonly #keys: [Uint8Array, ...Uint8Array[]];
@@ -13,11 +16,11 @@ export class Keyring {
     const entries = text.split(/[\s,]+/).filter(Boolean);
     const [first, ...rest] = entries.map((entry, index) => {
       if (/^[\w-]{43}=?$/.test(entry)) return decode(entry);
-      throw new Error(
+      throw new KeyError(
         `Key ${index + 1} of ${source} is not ${KEY_BYTES} bytes in base64url. ${HOW_TO_MAKE_ONE}`,
       );
     });
-    if (!first) throw new Error(`${source} holds no key. ${HOW_TO_MAKE_ONE}`);
+    if (!first) throw new KeyError(`${source} holds no key. ${HOW_TO_MAKE_ONE}`);
     this.#keys = [first, ...rest];
   }
 

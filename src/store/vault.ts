@@ -2,7 +2,7 @@ import { hkdf } from "@noble/hashes/hkdf.js";
 import { hmac } from "@noble/hashes/hmac.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, hexToBytes, utf8ToBytes } from "@noble/hashes/utils.js";
-import type { Keyring } from "../keys/keyring.js";
+import { KeyError, type Keyring } from "../keys/keyring.js";
 import { randomId } from "../keys/random.js";
 import { seal, unseal } from "../keys/seal.js";
 import { Refusal } from "../wire/refusal.js";
@@ -123,7 +123,7 @@ function unwrapRoot(stored: string, keyring: Keyring) {
   }
   const root = keyring.unseal(ROOT, wrapped);
   if (root) return root;
-  throw new Error(
+  throw new KeyError(
     "None of the keys opens this store. Add the key that it was last used with to HANDLEGUARD_KEYS.",
   );
 }

@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { messageOf } from "../events/log.js";
+import { defineKind, type Kind } from "../handles/kind.js";
+import { DEFAULT_MAX_AGE_MS, DEFAULT_TTL_MS } from "../handles/lifetime.js";
+import { compilePattern, prefixPattern, uriPattern } from "../handles/pattern.js";
+import { duration, flag, name, oneOrMany } from "./fields.js";
+
+/** `order.items[].id`. The brackets are for the reader: arrays are entered wherever they are. */
+const keyPath = name
+  .transform((path) => path.replace(/^\$\.|\[\*?\]/g, "").split("."))
+  .refine(
+    (steps) => steps.every((step) => /^[^[\]]+$/.test(step)),
+    "must be a name, or a path such as order.items[].id",
+  );
+
+const pattern = z.string().transform((source, context) => {
+  try {
+    const compiled = compilePattern(source);
+    if (source !== "") return compiled;
+    throw new Error("it is empty");
+  } catch (error) {
+    context.addIssue({
+      code: "custom",
+      message: `must be a regular expression in RE2 syntax, but ${messageOf(error)}`,
+    });
+    return z.NEVER;
+  }
+});
+
+const place = { tool: name, field: keyPath.optional(), match: pattern.optional() };
+const orToolName = (value: unknown) => (typeof value === "string" ? { tool: value } : value);
+const count = (...parts: unknown[]) => parts.filter((part) => part !== undefined).length;
+
+const mint = z
+  .preprocess(orToolName, z.strictObject({ ...place, argument: keyPath.optional() }))
+  .refine(
+    ({ field, match, argument }) => count(field, match, argument) <= 1,
+    "must have only one of field, match and argument",
+  );
+
+const list = z
+  .preprocess(orToolName, z.strictObject(place))
+  .refine(({ field, match }) => count(field, match) <= 1, "must have only one of field and match");
+
+const kindSchema = z
+  .strictObject({
+    mint: oneOrMany(mint),
+    argument: oneOrMany(keyPath).optional(),
+    prefix: name.optional(),
+    uri: name
+      .refine(
+        (template) => template.split("{handle}").length === 2,
+        "must hold {handle} once, as in notes://open/{handle}",
+      )
+      .optional(),
+    tools: oneOrMany(name).optional(),
+    except: oneOrMany(name).optional(),
+    close: oneOrMany(name).optional(),
+    list: oneOrMany(list).optional(),
+    cleanup: name.optional(),
+    public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number")).optional(),
+    ttl: duration.optional(),
+    maxAge: duration.optional(),
+    alias: flag.default(false),
+    durable: flag.default(false),
+  })
+  .superRefine((kind, context) => {
+    const complain = (message: string, ...path: PropertyKey[]) =>
+      context.addIssue({ code: "custom", message, path });
+    const isPlaced = ({ field, match, argument }: (typeof kind.mint)[number]) =>
+      count(field, match, argument) > 0;
+    if (!kind.argument && !kind.prefix && !kind.uri)
+      complain("needs `argument`, `prefix` or `uri`, or no use of it is ever checked");
+    if (!kind.prefix && !kind.uri && !kind.mint.every(isPlaced)) {
+      complain("needs `field` or `match` to say where the result holds the handle", "mint");
+    }
+    if (kind.alias && kind.mint.some(({ argument }) => argument)) {
+      complain("cannot be used for a name that the caller chooses", "alias");
+    }
+    if (kind.ttl && kind.ttl > (kind.maxAge ?? DEFAULT_MAX_AGE_MS)) {
+      complain("is longer than `maxAge` (24h unless set), so it never applies; raise `maxAge`", "ttl");
+    }
+    if (kind.cleanup && !kind.argument)
+      complain("needs `argument`, to know where the handle goes", "cleanup");
+    if (kind.tools && kind.except) complain("cannot be used together with `tools`", "except");
+    const isChecked = (tool: string) => (kind.tools?.includes(tool) ?? true) && !kind.except?.includes(tool);
+    if (kind.close && !kind.close.every(isChecked))
+      complain("names a tool in which this kind is not checked", "close");
+  });
+
+/** Kinds by name. */
+export const handlesSchema = z.record(
+  z
+    .string()
+    .regex(
+      /^(?!task$)[\w][\w .-]{0,63}$/,
+      "must be a short name in letters, digits, - or _, other than task",
+    ),
+  kindSchema,
+);
+
+export function kindsOf(handles: z.output<typeof handlesSchema>): Kind[] {
+  return Object.entries(handles).map(([name, kind]) => {
+    const uri = kind.uri === undefined ? undefined : uriPattern(kind.uri);
+    const unplaced = kind.prefix === undefined ? uri : prefixPattern(kind.prefix);
+    return defineKind(name, {
+      mints: kind.mint.map((mint) =>
+        count(mint.field, mint.match, mint.argument) > 0 ? mint : { ...mint, match: unplaced },
+      ),
+      lists: kind.list ?? [],
+      arguments: kind.argument ?? [],
+      prefix: kind.prefix,
+      uri,
+      tools: kind.tools,
+      except: kind.except ?? [],
+      close: kind.close ?? [],
+      cleanup: kind.cleanup,
+      public: kind.public?.map(String) ?? [],
+      ttlMs: kind.ttl ?? DEFAULT_TTL_MS,
+      maxAgeMs: kind.maxAge ?? DEFAULT_MAX_AGE_MS,
+      alias: kind.alias,
+      durable: kind.durable,
+    });
+  });
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../guard/policy.js";
+import { MINUTE } from "../wire/duration.js";
+import { authSchema, scopeList, serverAuthFields } from "./auth.js";
+import { duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
+import { handlesSchema, kindsOf } from "./handles.js";
+
+export const SERVER_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
+export const SERVER_NAME_HELP =
+  "must be up to 64 letters, digits, ., - or _, starting with a letter or digit";
+const LISTEN_HELP = "must be an address and port, such as 127.0.0.1:8787";
+
+const listen = z.union([z.string(), z.int()], LISTEN_HELP).transform((value, context) => {
+  const [, host, port] = /^(?:([\w.-]+|\[[\da-f:.]+\]):)?(\d{1,5})$/i.exec(String(value).trim()) ?? [];
+  if (!port || Number(port) > 65535) context.addIssue({ code: "custom", message: LISTEN_HELP });
+  return { host: host ?? "127.0.0.1", port: Number(port) };
+});
+
+/** A word of a command or the value of a variable, which YAML may have read as a number. */
+const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
+
+const serverUrl = httpUrl.refine(
+  (url) => !/^[^/]*\/\/[^/]*@/.test(url),
+  "must not hold a user or password: set `headers`",
+);
+
+const tool = z.strictObject({
+  readOnly: flag.optional(),
+  trusted: flag.optional(),
+  scopes: scopeList.optional(),
+});
+
+const PROCESS_KEYS = ["env", "cwd"] as const;
+const HTTP_KEYS = ["headers", "credentials"] as const;
+
+export const serverSchema = z
+  .strictObject({
+    url: oneOrMany(serverUrl).optional(),
+    command: z
+      .array(word, "must be a list of words, such as [node, server.js]")
+      .min(1, "must name a program")
+      .optional(),
+    env: z.record(z.string(), word).optional(),
+    cwd: name.optional(),
+    showStderr: flag.default(false),
+    shared: flag.default(false),
+    timeout: duration.default(5 * MINUTE),
+    idle: duration.optional(),
+    maxProcesses: z.coerce.number("must be a number").int().min(1, "must be at least 1").default(64),
+    ...serverAuthFields,
+    trusted: flag.default(false),
+    tools: section(z.record(z.string(), tool)),
+    handles: section(handlesSchema),
+  })
+  .superRefine((server, context) => {
+    const complain = (key: string, message: string) =>
+      context.addIssue({ code: "custom", message, path: [key] });
+    if (server.url && server.command) complain("command", "cannot be used together with `url`: keep one");
+    for (const key of PROCESS_KEYS)
+      if (server.url && server[key]) complain(key, "is only for a server with `command`");
+    for (const key of HTTP_KEYS)
+      if (server.command && server[key]) complain(key, "is only for a server with `url`");
+    if (new Set(server.url).size < (server.url?.length ?? 0)) complain("url", "names a replica twice");
+    if (server.shared && server.credentials && server.credentials.type !== "client_credentials") {
+      complain(
+        "shared",
+        "cannot be used with credentials that name the user, since one connection would carry them all",
+      );
+    }
+  });
+
+export const configSchema = z.strictObject({
+  listen: listen.prefault("127.0.0.1:8787"),
+  url: httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment").optional(),
+  origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin)).default([]),
+  store: z
+    .preprocess(
+      (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+      z.literal("memory", "must be memory, or left out for SQLite in the state folder"),
+    )
+    .optional(),
+  auth: authSchema,
+  gate: keyword("off", "flagged", "traced", "strict").default(DEFAULT_POLICY.gate),
+  detector: keyword("off", "flag", "strip", "block").default(DEFAULT_POLICY.detector),
+  exposure: duration.default(DEFAULT_POLICY.exposureMs),
+  approvals: section(
+    z.strictObject({
+      ask: keyword("form", "terminal").default(DEFAULT_POLICY.askThrough),
+      ttl: duration.default(DEFAULT_POLICY.approvalTtlMs),
+      wait: duration.default(DEFAULT_POLICY.answerWaitMs),
+    }),
+  ),
+  servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))),
+});
+
+export type ServerConfig = z.output<typeof serverSchema>;
+export type Config = z.output<typeof configSchema> & {
+  /** The absolute path of the file that it was read from. */
+  file?: string;
+};
+
+export function policyOf({ gate, detector, exposure, approvals }: Config): Policy {
+  const { ask, ttl, wait } = approvals;
+  return {
+    ...DEFAULT_POLICY,
+    gate,
+    detector,
+    exposureMs: exposure,
+    askThrough: ask,
+    approvalTtlMs: ttl,
+    answerWaitMs: wait,
+  };
+}
+
+export function serverPolicyOf(name: string, { handles, trusted, tools }: ServerConfig): ServerPolicy {
+  return { name, kinds: kindsOf(handles), trusted, tools: new Map(Object.entries(tools)) };
+}

@@ -1,0 +1,12 @@
+import { ConfigError, type Loaded } from "./load.js";
+
+/** What `serve` needs and `wrap` does not, since `wrap` is given its server on the command line. */
+export function requireServable({ config, describe }: Loaded): void {
+  const servers = Object.entries(config.servers);
+  const problems = servers
+    .filter(([, { url, command }]) => !url && !command)
+    .map(([name]) => describe(["servers", name], "needs `url` or `command`, to say where the server is"));
+  if (servers.length === 0)
+    problems.push(describe(["servers"], "is missing: name at least one server, with its `url` or `command`"));
+  if (problems.length > 0) throw new ConfigError(problems.join("\n"));
+}
