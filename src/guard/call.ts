@@ -58,3 +58,5 @@ export class Undelivered extends RpcError {
     super(INTERNAL_ERROR, message);
   }
 }
+
+export const MAX_DELIVERIES = 3;

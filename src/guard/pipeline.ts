@@ -10,19 +10,15 @@ import type { Held } from "../handles/kind.js";
 import { Rulebook } from "../handles/rulebook.js";
 import { type JsonObject, objectOf } from "../wire/json.js";
 import { type ErrorObject, INVALID_PARAMS, type Invocation, type Reply, RpcError } from "../wire/message.js";
-import { showsForms } from "../wire/protocol.js";
+import { hasRounds, showsForms } from "../wire/protocol.js";
 import { Refusal } from "../wire/refusal.js";
 import { forEachString } from "../wire/strings.js";
-import { type Call, type Exchange, type Route, Undelivered } from "./call.js";
+import { type Call, type Exchange, MAX_DELIVERIES, type Route, Undelivered } from "./call.js";
 import { releaseNotification } from "./notice.js";
 import type { Parts } from "./parts.js";
 import { release, type Utterance } from "./release.js";
 import { Rounds } from "./rounds.js";
 import { routeFor } from "./routing.js";
-
-/** The methods on which the 2026 era allows `input_required`. */
-const HAS_ROUNDS = new Set(["tools/call", "prompts/get", "resources/read"]);
-const MAX_DELIVERIES = 3;
 
 /** What is known about a call once it has been let in. */
 interface Admitted {
@@ -163,7 +159,7 @@ export class Pipeline {
 
   #canAsk(): boolean {
     const { client, request } = this.call;
-    const hasWay = client.era === 2026 ? HAS_ROUNDS.has(request.method) : client.ask !== undefined;
+    const hasWay = client.era === 2026 ? hasRounds(request.method) : client.ask !== undefined;
     return hasWay && showsForms(client.capabilities) && this.parts.policy.askThrough === "form";
   }
 

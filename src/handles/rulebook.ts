@@ -68,15 +68,18 @@ export class Rulebook {
     return rules;
   }
 
-  /** The schemas of the arguments that take a kind, in one tool or in all. */
-  schemasOf(kind: Kind, tools: Iterable<string> = this.#inputs.keys()): JsonObject[] {
-    return [...tools].flatMap((tool) => {
-      const paths = this.rulesFor(tool).uses.flatMap((use) =>
-        use.kind === kind ? [use.path.join(".")] : [],
-      );
-      const inputs = this.#inputs.get(tool) ?? [];
-      return inputs.filter(({ path }) => paths.includes(path.join("."))).map(({ schema }) => schema);
-    });
+  /** The properties of a tool's input that take a kind. */
+  argumentsOf(kind: Kind, tool: string): Property[] {
+    const uses = this.rulesFor(tool).uses.filter((use) => use.kind.name === kind.name);
+    const paths = uses.map(({ path }) => foldKey(path.join(".")));
+    return (this.#inputs.get(tool) ?? []).filter(({ path }) => paths.includes(foldKey(path.join("."))));
+  }
+
+  /** The schemas that a value of this kind must satisfy to be accepted everywhere. */
+  schemasOf(kind: Kind): JsonObject[] {
+    return [...this.#inputs.keys()].flatMap((tool) =>
+      this.argumentsOf(kind, tool).map(({ schema }) => schema),
+    );
   }
 
   #compile(tool: string): ToolRules {

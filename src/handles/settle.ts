@@ -56,7 +56,9 @@ export async function settleTool(
     const echoed = mint.match ? hitsIn(call.args ?? null, mint.match) : [];
     for (const value of values.filter((value) => !kind.public.includes(value))) {
       if (takesEffect && !ambiguous && !echoed.includes(value)) {
-        settled.minted.push(await bind(holder, { kind, value, schemas: rulebook.schemasOf(kind) }, site));
+        settled.minted.push(
+          await bind(holder, { kind, value, schemas: kind.alias ? rulebook.schemasOf(kind) : [] }, site),
+        );
       } else if (kind.alias) settled.unbound.push({ kind, value });
     }
   }

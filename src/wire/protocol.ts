@@ -30,3 +30,15 @@ export function showsForms(capabilities: JsonObject): boolean {
   const { elicitation } = capabilities;
   return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
 }
+
+/** The lists that can change: their capability, their key in a 2026 subscription, and their notification. */
+export const LIST_CHANGES = ["tools", "prompts", "resources"].map((feature) => ({
+  feature,
+  filter: `${feature}ListChanged`,
+  method: `notifications/${feature}/list_changed`,
+}));
+
+/** Whether the 2026 era allows `input_required` on a method. */
+export function hasRounds(method: string): boolean {
+  return method === "tools/call" || method === "prompts/get" || method === "resources/read";
+}

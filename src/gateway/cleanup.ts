@@ -1,0 +1,79 @@
+import { messageOf } from "../events/log.js";
+import { type Stored, secretOf } from "../handles/binding.js";
+import { cleanUpEnded } from "../handles/cleanup.js";
+import { Holder } from "../handles/holder.js";
+import { cleanupQueue, type GuardedSecret } from "../handles/mint.js";
+import { Rulebook } from "../handles/rulebook.js";
+import { likeValue } from "../handles/values.js";
+import { SECOND } from "../wire/duration.js";
+import type { Json } from "../wire/json.js";
+import type { Endpoint } from "./endpoint.js";
+import { NO_WAY_BACK, UNINTRODUCED } from "./peer.js";
+import type { State } from "./state.js";
+
+/** Calls each kind's `cleanup` tool for handles that expired or were revoked. Returns the function that stops. */
+export function startCleanup(endpoint: Endpoint, state: State): () => void {
+  const { policy, upstream } = endpoint;
+  const kinds = policy.kinds.filter(({ cleanup }) => cleanup);
+  if (kinds.length === 0) return () => {};
+  const queues = new Set(
+    kinds.map(({ durable }) => cleanupQueue(policy.name, durable ? undefined : upstream.host)),
+  );
+  const report = (error: unknown) =>
+    state.log.warn(
+      { server: policy.name, cause: messageOf(error) },
+      "Cleanup failed, and will be tried again.",
+    );
+  const work = (stored: Stored) =>
+    cleanUp(endpoint, state, stored).catch((error) => {
+      report(error);
+      throw error;
+    });
+
+  let running = false;
+  const sweep = async () => {
+    if (running) return;
+    running = true;
+    for (const queue of queues) await cleanUpEnded(state.vault, queue, work).catch(report);
+    running = false;
+  };
+  const everyMs = Math.min(5 * SECOND, ...kinds.map(({ ttlMs }) => Math.max(ttlMs / 2, 100)));
+  const timer = setInterval(sweep, everyMs).unref();
+  return () => clearInterval(timer);
+}
+
+async function cleanUp(endpoint: Endpoint, { vault, audit }: State, stored: Stored): Promise<void> {
+  const { binding, key } = stored;
+  const kind = endpoint.policy.kinds.find(({ name }) => name === binding.kind);
+  if (!kind?.cleanup) return;
+  const { issuer, user, value } = secretOf(vault, stored) as GuardedSecret;
+  const principal = { issuer, subject: user, scopes: [], groups: [] };
+  const server = endpoint.serverFor({ peer: { ...UNINTRODUCED, caller: { principal } } });
+  const route = await server.route(binding.instance);
+  // The state went with its process.
+  if (!route) return;
+
+  const catalog = await server.catalog.get(server.query);
+  const rulebook = Rulebook.of(endpoint.policy.kinds, catalog);
+  const declared = rulebook.argumentsOf(kind, kind.cleanup)[0];
+  const isNumber = /number|integer/.test(String(declared?.schema.type));
+  const path = declared?.path ?? kind.arguments[0] ?? [];
+  const args = path.reduceRight<Json>(
+    (inner, step) => ({ [step]: inner }),
+    isNumber ? likeValue(0, value) : value,
+  );
+
+  // The server may have given the value to a new handle since.
+  const claim = new Holder(vault, principal, binding.server, server.host).claimKey(kind, value, route);
+  const [claimant] = (await vault.transact({ read: [claim] })).values;
+  if (claimant && claimant !== key) return;
+
+  const exchange = { ...NO_WAY_BACK, signal: new AbortController().signal, tool: catalog.get(kind.cleanup) };
+  const reply = await route.send(
+    { method: "tools/call", params: { name: kind.cleanup, arguments: args } },
+    exchange,
+  );
+  const reason = reply.error || reply.result.isError ? "the tool reported an error" : binding.ended?.how;
+  const about = { user, server: binding.server, tool: kind.cleanup, kind: kind.name };
+  audit.record({ event: "handle.cleaned", ...about, handles: [binding.fingerprint], reason });
+}

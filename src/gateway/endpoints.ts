@@ -1,0 +1,75 @@
+import { dirname, resolve } from "node:path";
+import { type Config, type ServerConfig, serverPolicyOf } from "../config/schema.js";
+import type { Guard } from "../guard/guard.js";
+import { MINUTE } from "../wire/duration.js";
+import { startCleanup } from "./cleanup.js";
+import { Endpoint } from "./endpoint.js";
+import type { State } from "./state.js";
+import type { Credentials } from "./upstream/credentials.js";
+import { Processes } from "./upstream/processes.js";
+import { Replicas } from "./upstream/replicas.js";
+import { stdioLink } from "./upstream/stdio-link.js";
+
+/** What most programs cannot start without. Under `serve`, a child gets these and its `env`, and nothing else. */
+const BASIC_ENV = [
+  "PATH",
+  "HOME",
+  "LANG",
+  "TMPDIR",
+  "SYSTEMROOT",
+  "PATHEXT",
+  "USERPROFILE",
+  "APPDATA",
+  "TEMP",
+];
+
+export interface Hosting {
+  config: Config;
+  guard: Guard;
+  state: State;
+  /** `wrap` has one user and lives as long as its client; `serve` has many. */
+  command: "serve" | "wrap";
+}
+
+/** Sets up one configured server. Nothing is started or connected until a client asks. */
+export function openEndpoint(name: string, server: ServerConfig, credentials: Credentials, hosting: Hosting) {
+  const { config, guard, state, command } = hosting;
+  const serving = command === "serve";
+  const policy = serverPolicyOf(name, server);
+  // A process is not stopped for idleness while one of its handles could still be live.
+  const idleMs = server.idle ?? Math.max(30 * MINUTE, ...policy.kinds.map(({ ttlMs }) => ttlMs + MINUTE));
+  const options = {
+    shared: serving && server.shared,
+    timeoutMs: server.timeout,
+    idleMs: serving ? idleMs : Number.POSITIVE_INFINITY,
+  };
+
+  const inherited = serving
+    ? Object.fromEntries(BASIC_ENV.map((key) => [key, process.env[key]]))
+    : process.env;
+  const folder = config.file ? dirname(config.file) : ".";
+  const child = {
+    argv: server.command ?? [],
+    env: { ...inherited, ...server.env },
+    cwd: server.cwd === undefined ? undefined : resolve(folder, server.cwd),
+    showStderr: !serving || server.showStderr,
+  };
+  const upstream = server.url
+    ? new Replicas({
+        ...options,
+        name,
+        urls: server.url,
+        credentials,
+        vault: state.vault,
+        resumeSessions: serving,
+      })
+    : new Processes(stdioLink(name, child, state.log), options, server.maxProcesses);
+
+  const endpoint = new Endpoint(guard, policy, upstream, state.log);
+  const stopCleanup = startCleanup(endpoint, state);
+  const close = () => {
+    stopCleanup();
+    return upstream.close();
+  };
+  return { endpoint, close };
+}

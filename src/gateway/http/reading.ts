@@ -1,0 +1,63 @@
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import {
+  INVALID_REQUEST,
+  MAX_MESSAGE_BYTES,
+  MalformedMessage,
+  type Message,
+  PARSE_ERROR,
+  parseMessage,
+  RpcError,
+} from "../../wire/message.js";
+import { TOO_LARGE } from "../lines.js";
+
+const decoder = new TextDecoder("utf-8", { fatal: true });
+
+/** A request that is refused with an HTTP status of its own. */
+export class HttpError extends RpcError {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly headers?: OutgoingHttpHeaders,
+  ) {
+    super(INVALID_REQUEST, message);
+  }
+}
+
+export function acceptsOf({ accept = "*/*" }: IncomingHttpHeaders): { json: boolean; events: boolean } {
+  return {
+    json: /application\/(?:json|\*)|\*\/\*/i.test(accept),
+    events: /text\/(?:event-stream|\*)|\*\/\*/i.test(accept),
+  };
+}
+
+export async function readMessage(request: IncomingMessage): Promise<Message> {
+  const {
+    "content-type": type = "",
+    "content-encoding": encoding = "identity",
+    "content-length": length,
+  } = request.headers;
+  if (!/^application\/json\s*(?:;|$)/i.test(type))
+    throw new HttpError(415, "Content-Type must be application/json.");
+  if (encoding.toLowerCase() !== "identity") throw new HttpError(415, "Send the request uncompressed.");
+  if (Number(length) > MAX_MESSAGE_BYTES) throw new HttpError(413, TOO_LARGE);
+
+  const body = await new Promise<Buffer>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_MESSAGE_BYTES) return void chunks.push(chunk);
+      chunks.length = 0;
+      reject(new HttpError(413, TOO_LARGE));
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("error", () => reject(new HttpError(400, "The request broke off.")));
+  });
+  let text: string;
+  try {
+    text = decoder.decode(body);
+  } catch {
+    throw new MalformedMessage(PARSE_ERROR, "The message is not valid UTF-8.");
+  }
+  return parseMessage(text);
+}

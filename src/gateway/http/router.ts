@@ -1,0 +1,89 @@
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { AuthError, type Authenticator } from "../../auth/authenticator.js";
+import { messageOf } from "../../events/log.js";
+import {
+  INTERNAL_ERROR,
+  INVALID_REQUEST,
+  isRequest,
+  MalformedMessage,
+  RpcError,
+} from "../../wire/message.js";
+import { Refusal } from "../../wire/refusal.js";
+import type { State } from "../state.js";
+import { assertionKeys } from "../upstream/credentials.js";
+import type { McpRoute, Visit } from "./mcp-route.js";
+import type { Origins } from "./origins.js";
+import { HttpError } from "./reading.js";
+import { sendJson } from "./responder.js";
+
+export const METADATA_PATH = "/.well-known/oauth-protected-resource";
+
+export interface Site {
+  routes: McpRoute[];
+  origins: Origins;
+  authenticator: Authenticator;
+  state: State;
+}
+
+export function createRouter({ routes, origins, authenticator, state }: Site): RequestListener {
+  const { vault, audit, log } = state;
+  // A proxy in front may or may not strip the public URL's own path.
+  const pathsOf = ({ resource }: McpRoute) => [`/${resource.name}/mcp`, new URL(resource.url).pathname];
+  const byPath = new Map(routes.flatMap((route) => pathsOf(route).map((path) => [path, route])));
+
+  async function dispatch(
+    request: IncomingMessage,
+    response: ServerResponse,
+    seen: Partial<Visit> & { server?: string },
+  ) {
+    const path = (request.url ?? "").replace(/\/?(?:\?.*)?$/s, "");
+    // Probes come by whatever address the orchestrator knows, and learn nothing.
+    if (path === "/healthz") return sendJson(response, 200, { status: "ok" });
+    if (path === "/readyz") {
+      await vault.transact({ read: ["root"] });
+      return sendJson(response, 200, { status: "ok" });
+    }
+    if (origins.screen(request, response)) return;
+
+    const route = byPath.get(path);
+    if (route) {
+      seen.server = route.resource.name;
+      const principal = await authenticator.authenticate(request.headers.authorization, route.resource);
+      return route.handle(Object.assign(seen, { request, response, principal }));
+    }
+    const described = path.startsWith(METADATA_PATH) && byPath.get(path.slice(METADATA_PATH.length));
+    if (described) return sendJson(response, 200, authenticator.metadata(described.resource));
+    if (path === "/.well-known/jwks.json") return sendJson(response, 200, await assertionKeys(vault));
+    throw new HttpError(404, "Nothing is here. Each server is at /<name>/mcp.");
+  }
+
+  return (request, response) => {
+    const seen: Partial<Visit> & { server?: string } = {};
+    dispatch(request, response, seen).catch((error) => {
+      const { message, principal, server } = seen;
+      const id =
+        error instanceof MalformedMessage ? error.id : message && isRequest(message) ? message.id : undefined;
+      const fail = (status: number, reply: object, headers?: HttpError["headers"]) =>
+        response.headersSent
+          ? response.destroy()
+          : sendJson(response, status, { jsonrpc: "2.0", id: id ?? null, ...reply }, headers);
+
+      if (error instanceof AuthError) {
+        audit.record({ event: "auth.refused", server, user: principal?.subject, reason: error.reason });
+        const headers = error.challenge ? { "www-authenticate": error.challenge } : undefined;
+        return fail(error.status, new RpcError(INVALID_REQUEST, error.message).toReply(), headers);
+      }
+      if (error instanceof HttpError) return fail(error.status, error.toReply(), error.headers);
+      if (error instanceof RpcError) return fail(400, error.toReply());
+      log.error({ server, cause: messageOf(error.cause ?? error) }, "A request could not be served.");
+      if (error instanceof Refusal) return fail(503, error.toReply(""), { "retry-after": "1" });
+      fail(
+        500,
+        new RpcError(
+          INTERNAL_ERROR,
+          "handleguard failed while it handled this request. Its log says more.",
+        ).toReply(),
+      );
+    });
+  };
+}

@@ -1,0 +1,32 @@
+import { type Config, policyOf } from "../config/schema.js";
+import { AuditTrail } from "../events/audit.js";
+import type { Log } from "../events/log.js";
+import { Guard } from "../guard/guard.js";
+import { loadKeyring, openStore, stateFolder } from "../store/home.js";
+import { Vault } from "../store/vault.js";
+import { namesAnyOf } from "./own-files.js";
+
+/** The store, opened for a host or for an operator's command. */
+export interface State {
+  vault: Vault;
+  audit: AuditTrail;
+  log: Log;
+  close(): Promise<void>;
+}
+
+export async function openState(config: Pick<Config, "store">, log: Log, env = process.env): Promise<State> {
+  const keyring = loadKeyring(env);
+  const store = await openStore(config.store, env);
+  const vault = await Vault.open(store, keyring);
+  const audit = new AuditTrail(vault, log);
+  const close = async () => {
+    await audit.flush();
+    await store.close();
+  };
+  return { vault, audit, log, close };
+}
+
+export function createGuard(config: Config, state: State): Guard {
+  const namesOwnFiles = namesAnyOf([stateFolder(), ...(config.file ? [config.file] : [])]);
+  return new Guard({ ...state, policy: { ...policyOf(config), namesOwnFiles } });
+}

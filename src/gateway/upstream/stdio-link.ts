@@ -1,0 +1,96 @@
+import type { ChildProcessByStdio } from "node:child_process";
+import type { Readable, Writable } from "node:stream";
+import spawn from "cross-spawn";
+import type { Log } from "../../events/log.js";
+import { stringifyJson } from "../../wire/json.js";
+import { readMessages } from "../lines.js";
+import { type OpenLink, ServerFailure } from "./link.js";
+import { HAS_PROCESS_GROUPS, superviseTree } from "./process-tree.js";
+
+export interface Command {
+  argv: readonly string[];
+  env: Record<string, string | undefined>;
+  cwd?: string;
+  /** A server's own log can hold handles, so unless this is set it is shown only if the server never spoke. */
+  showStderr: boolean;
+}
+
+const STDERR_TAIL = 2000;
+/** How long output that was written just before an exit gets to arrive. */
+const LAST_WORDS_MS = 200;
+
+/** A link to a new child process. */
+export function stdioLink(name: string, command: Command, log: Log): OpenLink {
+  const [program = "", ...args] = command.argv;
+  const { HANDLEGUARD_KEYS: _keys, HANDLEGUARD_HOME: _home, ...env } = command.env;
+
+  return (events) => {
+    const child = spawn(program, args, {
+      env,
+      cwd: command.cwd,
+      stdio: ["pipe", "pipe", command.showStderr ? "inherit" : "pipe"],
+      detached: HAS_PROCESS_GROUPS,
+    }) as ChildProcessByStdio<Writable, Readable, Readable | null>;
+    const endTree = superviseTree(child);
+    let ending: Promise<void> | undefined;
+    let spoke = false;
+    let stderr = "";
+
+    const close = () => {
+      ending ??= endTree();
+      return ending;
+    };
+    const gone = (problem: string) => {
+      if (!ending)
+        log.warn({ server: name, stderr: (!spoke && stderr) || undefined }, `The server ${problem}.`);
+      events.closed(new ServerFailure(problem));
+      close();
+    };
+
+    child.on("error", ({ code }: NodeJS.ErrnoException) =>
+      gone(`could not be started (${code}); check its command`),
+    );
+    child.on("exit", (code, signal) => {
+      const report = () =>
+        gone(`stopped (${signal ?? `exit status ${code}`}); the next call starts it again`);
+      // A descendant can keep the pipes open, so `close` may never come.
+      const timer = setTimeout(report, LAST_WORDS_MS);
+      child.once("close", () => {
+        clearTimeout(timer);
+        report();
+      });
+    });
+    // Its exit reports what a broken pipe would.
+    child.stdin.on("error", () => {});
+    child.stderr?.on("data", (chunk) => {
+      if (!spoke) stderr = (stderr + chunk).slice(-STDERR_TAIL);
+    });
+
+    let warned = false;
+    readMessages(child.stdout, {
+      message(message) {
+        spoke = true;
+        events.message(message);
+      },
+      malformed(error, edges) {
+        if (!warned)
+          log.warn(
+            { server: name, problem: error.message },
+            "The server writes lines that are not MCP; they are dropped.",
+          );
+        warned = true;
+        const ids = [...edges.matchAll(/"id"\s*:\s*(\d+)/g)].map((match) => Number(match[1]));
+        const failure = new ServerFailure(
+          `sent an answer that cannot be read (${error.message.slice(0, -1)})`,
+        );
+        events.unreadable(typeof error.id === "number" ? [error.id] : ids, failure);
+      },
+    });
+
+    return {
+      streams: false,
+      send: async (message) => void child.stdin.write(`${stringifyJson({ jsonrpc: "2.0", ...message })}\n`),
+      close,
+    };
+  };
+}

@@ -1,0 +1,54 @@
+import { arrayOf, isObject, type Json, type JsonObject, objectOf } from "./json.js";
+import type { Invocation } from "./message.js";
+
+export const PARAM_HEADER = "mcp-param-";
+const ENCODED = /^=\?base64\?(.*)\?=$/;
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+
+/** What `Mcp-Name` must say for a request of the 2026 era, if it needs one. */
+export function mirroredName({ method, params }: Invocation): string | undefined {
+  const key = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" }[method];
+  const value = params?.[typeof key === "string" ? key : method.startsWith("tasks/") ? "taskId" : ""];
+  return typeof value === "string" ? value : undefined;
+}
+
+/** Each `Mcp-Param-*` header that a tool declares, in lower case, with its argument if the call has it. */
+export function mirroredParams(
+  tool: JsonObject | undefined,
+  args: Json | undefined,
+): Map<string, Json | undefined> {
+  const mirrored = new Map<string, Json | undefined>();
+  const visit = (schema: Json | undefined, value: Json | undefined) => {
+    const { "x-mcp-header": name, properties } = objectOf(schema);
+    if (typeof name === "string" && HEADER_NAME.test(name)) {
+      mirrored.set(
+        PARAM_HEADER + name.toLowerCase(),
+        isObject(value) || value === arrayOf(value) ? undefined : (value ?? undefined),
+      );
+    }
+    for (const [key, child] of Object.entries(objectOf(properties))) {
+      visit(child, isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined);
+    }
+  };
+  visit(tool?.inputSchema, args);
+  return mirrored;
+}
+
+export function encodeHeader(text: string): string {
+  if (/^[!-~](?:[ -~]*[!-~])?$/.test(text) && !ENCODED.test(text)) return text;
+  return `=?base64?${btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""))}?=`;
+}
+
+/** Undefined for a value that breaks the encoding rules. */
+export function decodeHeader(value: string): string | undefined {
+  const base64 = ENCODED.exec(value)?.[1];
+  if (base64 === undefined) return /^[\t -~]*$/.test(value) ? value : undefined;
+  try {
+    const binary = atob(base64);
+    if (btoa(binary) !== base64) return undefined;
+    const bytes = Uint8Array.from(binary, (char) => char.charCodeAt(0));
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
