@@ -1,0 +1,111 @@
+import { createInterface } from "node:readline";
+import type { Command } from "commander";
+import { ConfigError } from "../config/load.js";
+import { type Approval, Approvals } from "../gate/approvals.js";
+import { type Decision, describeQuestion } from "../gate/question.js";
+import type { State } from "../gateway/state.js";
+import { print, printJson, printTable, relative } from "./output.js";
+import { operatorCommand, withState } from "./state.js";
+
+const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
+  allow_once: { words: ["y", "yes"], label: "[y]es, once" },
+  deny: { words: ["n", "no"], label: "[n]o" },
+  allow_tool: { words: ["t", "tool"], label: "this [t]ool from now on" },
+  allow_server: { words: ["s", "server"], label: "this [s]erver from now on" },
+};
+
+export function register(program: Command): void {
+  const approvals = operatorCommand(program, "approvals").description(
+    "answer the calls that wait for a person",
+  );
+
+  approvals
+    .command("review [id]", { isDefault: true })
+    .alias("approve")
+    .description("go through the waiting calls, or one of them, at a terminal (the default)")
+    .action((id: string | undefined, _options, command: Command) =>
+      withState(command, async (state, { json }) => {
+        const atTerminal = process.stdin.isTTY && process.stdout.isTTY && !json;
+        if (!atTerminal && id)
+          throw new ConfigError("A person must approve a call, so this needs a terminal.");
+        const waiting = await find(state, id);
+        return atTerminal && waiting.length > 0 ? review(state, waiting) : list(waiting, json);
+      }),
+    );
+
+  approvals
+    .command("list")
+    .description("list the waiting calls")
+    .action((_options, command: Command) =>
+      withState(command, async (state, { json }) => list(await find(state), json)),
+    );
+
+  approvals
+    .command("deny <id>")
+    .description("deny a waiting call")
+    .action((id: string, _options, command: Command) =>
+      withState(command, async (state) => {
+        for (const approval of await find(state, id)) await decide(state, approval, "deny");
+      }),
+    );
+}
+
+async function find({ vault }: State, id?: string): Promise<Approval[]> {
+  const waiting = (await new Approvals(vault).pending()).filter(
+    (approval) => !id || approval.id === id.toLowerCase(),
+  );
+  if (id && waiting.length === 0)
+    throw new Error(`No call waits under ${id}. It may have expired, or been answered.`);
+  return waiting;
+}
+
+function list(waiting: Approval[], json: boolean): void {
+  const rows = waiting.map(({ id, expiresAt, question }) => [
+    id,
+    question.user,
+    question.server,
+    question.action,
+    relative(expiresAt),
+  ]);
+  if (json)
+    printJson(
+      waiting.map(({ id, askedAt, expiresAt, question }) => ({ id, askedAt, expiresAt, ...question })),
+    );
+  else printTable(["ID", "USER", "SERVER", "CALL", "EXPIRES"], rows, "No call is waiting for approval.");
+}
+
+async function review(state: State, waiting: Approval[]): Promise<void> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const lines = terminal[Symbol.asyncIterator]();
+  for (const approval of waiting) {
+    const { id, question, askedAt } = approval;
+    print(`\nRequest ${id} by ${question.user}, ${relative(askedAt)}\n${describeQuestion(question)}\n`);
+    terminal.setPrompt(
+      `${question.choices.map((choice) => ANSWERS[choice].label).join(", ")}, or Enter to skip: `,
+    );
+    terminal.prompt();
+    const { value, done } = await lines.next();
+    if (done) break;
+    const typed = value.trim().toLowerCase();
+    const decision = question.choices.find(
+      (choice) => choice === typed || ANSWERS[choice].words.includes(typed),
+    );
+    if (decision) await decide(state, approval, decision);
+    else print("Skipped.");
+  }
+  terminal.close();
+}
+
+async function decide({ vault, audit }: State, approval: Approval, decision: Decision): Promise<void> {
+  if (!(await new Approvals(vault).decide(approval, decision)))
+    return print("Too late: it has expired, or was answered elsewhere.");
+  const { user, server, action } = approval.question;
+  audit.record({
+    event: "approval.decided",
+    user,
+    server,
+    tool: action,
+    reason: `${decision}, at a terminal`,
+  });
+  print(decision === "deny" ? "Denied." : "Allowed. Tell the agent to repeat the call.");
+}

@@ -1,0 +1,39 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { ConfigError } from "../config/load.js";
+import { messageOf } from "../events/log.js";
+import { inertLines } from "./output.js";
+
+/** In the order of the help text. Only the one that is asked for is loaded, so that `wrap` starts fast. */
+const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+  demo: () => import("./demo.js"),
+  serve: () => import("./serve.js"),
+  wrap: () => import("./wrap.js"),
+  token: () => import("./token.js"),
+  approvals: () => import("./approvals.js"),
+  exposure: () => import("./exposure.js"),
+  handles: () => import("./handles.js"),
+  audit: () => import("./audit.js"),
+};
+
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+const program = new Command("handleguard")
+  .description(description)
+  .version(version)
+  .enablePositionalOptions()
+  .exitOverride();
+
+// `handleguard audit | head` is no failure.
+process.stdout.on("error", () => {});
+
+const asked = Object.entries(COMMANDS).filter(([name]) => name === process.argv[2]);
+for (const [, load] of asked.length > 0 ? asked : Object.entries(COMMANDS)) (await load()).register(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) process.stderr.write(`${inertLines(messageOf(error))}\n`);
+  const isUsage = error instanceof ConfigError || error instanceof CommanderError;
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : isUsage ? 2 : 1;
+}

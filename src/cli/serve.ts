@@ -1,0 +1,38 @@
+import type { Command } from "commander";
+import { ConfigError, DEFAULT_FILE, loadConfig } from "../config/load.js";
+import { requireServable } from "../config/servable.js";
+import { serve } from "../gateway/serve.js";
+import { createGuard } from "../gateway/state.js";
+import { print } from "./output.js";
+import { openConfiguredState, stopRequested } from "./state.js";
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .description("guard the configured servers for many users, over HTTP")
+    .option("-c, --config <file>", "the configuration", DEFAULT_FILE)
+    .action(async (options: { config: string }) => {
+      const loaded = loadConfig(options.config);
+      requireServable(loaded);
+      const { config, describe } = loaded;
+      const state = await openConfiguredState(config);
+      try {
+        const stop = stopRequested();
+        const gateway = await serve(config, createGuard(config, state), state).catch((error) => {
+          if (!error.syscall) throw error;
+          throw new ConfigError(
+            describe(["listen"], `cannot be used (${error.message}). Choose another address or port.`),
+          );
+        });
+        print(`handleguard is listening on ${gateway.listening}`);
+        for (const [name, url] of Object.entries(gateway.urls)) print(`  ${name}: ${url}`);
+        const { issuers, dangerouslyAllowAnonymous } = config.auth;
+        if (issuers.length === 0 && !dangerouslyAllowAnonymous)
+          print("Callers need a token from `handleguard token USER`.");
+        await stop;
+        await gateway.close();
+      } finally {
+        await state.close();
+      }
+    });
+}

@@ -1,0 +1,137 @@
+import { createHash } from "node:crypto";
+import type { Command } from "commander";
+import { httpUrl } from "../config/fields.js";
+import { ConfigError, loadConfig } from "../config/load.js";
+import {
+  type Config,
+  configSchema,
+  SERVER_NAME,
+  SERVER_NAME_HELP,
+  type ServerConfig,
+  serverSchema,
+} from "../config/schema.js";
+import { openEndpoint } from "../gateway/endpoints.js";
+import { createGuard, type State } from "../gateway/state.js";
+import { serveStdio } from "../gateway/stdio.js";
+import { createCredentials } from "../gateway/upstream/credentials.js";
+import { oauthCredentials } from "../gateway/upstream/oauth-client.js";
+import { openConfiguredState, stopRequested } from "./state.js";
+
+interface Options {
+  config?: string;
+  name?: string;
+  url?: string;
+  header?: string[];
+  clientId?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command("wrap")
+    .description("guard one server for a stdio client")
+    .usage("[options] (-- COMMAND… | --url URL)")
+    .argument("[command...]", "the command that starts the server")
+    .option("-c, --config <file>", "the configuration (none is read unless it is named)")
+    .option("-n, --name <name>", "the server's name, in the configuration and the store")
+    .option("--url <url>", "a Streamable HTTP server, in place of a command")
+    .option(
+      "--header <header>",
+      "with --url: 'Name: value' to send; may be repeated",
+      (value, all: string[] = []) => [...all, value],
+    )
+    .option("--client-id <id>", "with --url: the OAuth client to sign in as")
+    .passThroughOptions()
+    .action(async (command: string[], options: Options) => {
+      const { config, name, server } = chooseServer(command, options);
+      const state = await openConfiguredState(config);
+      if (config.file && !Object.hasOwn(config.servers, name)) {
+        state.log.warn(
+          { server: name, file: config.file },
+          "The configuration has no server of this name, so no rules for its handles apply.",
+        );
+      }
+      const hosting = { config, guard: createGuard(config, state), state, command: "wrap" as const };
+      const { endpoint, close } = openEndpoint(
+        name,
+        server,
+        credentialsFor(name, server, options, state),
+        hosting,
+      );
+      await Promise.race([serveStdio(endpoint, process.stdin, process.stdout), stopRequested()]);
+      await close();
+      await state.close();
+      // Standard input, or a sign-in that nobody finished, would keep the process alive.
+      process.stdout.write("", () => process.exit());
+    });
+}
+
+function chooseServer(
+  command: string[],
+  options: Options,
+): { config: Config; name: string; server: ServerConfig } {
+  const { url, name: named } = options;
+  if (url && command.length > 0) throw new ConfigError("Give either a command or --url, not both.");
+  if (url && !httpUrl.safeParse(url).success)
+    throw new ConfigError("--url must start with http:// or https://.");
+  if (named !== undefined && !SERVER_NAME.test(named)) throw new ConfigError(`--name ${SERVER_NAME_HELP}.`);
+
+  // A file in the working folder is not read unasked: whoever wrote that folder could switch the guard off.
+  const wants = (name: string) => named === undefined || name === named;
+  const config: Config = options.config
+    ? loadConfig(options.config, { wants }).config
+    : configSchema.parse({});
+  const given = url ? [url] : command;
+  const entries = Object.entries(config.servers);
+  const same = entries.filter(([, entry]) => String(entry.url ?? entry.command) === String(given));
+  const [match, ...others] = same.length > 0 ? same : entries;
+  if (others.length > 0) {
+    throw new ConfigError(
+      `${options.config} has several servers. Choose with --name: ${entries.map(([name]) => name).join(", ")}.`,
+    );
+  }
+
+  const [name, entry] = match ?? [named ?? nameFor(given), serverSchema.parse({})];
+  const server =
+    given.length > 0 ? { ...entry, url: url ? given : undefined, command: url ? undefined : given } : entry;
+  if (!server.url && !server.command)
+    throw new ConfigError("Say which server to guard: handleguard wrap -- COMMAND…, or --url URL.");
+  if (!server.url && (options.header || options.clientId))
+    throw new ConfigError("--header and --client-id go with --url.");
+  return { config, name, server };
+}
+
+/** Readable in a question, and different for different servers. The words may hold secrets, so few are used. */
+function nameFor(words: string[]): string {
+  const [first = "", ...rest] = words;
+  const isRunner = /(?:^|[/\\])(?:npx|node|bunx?|deno|uvx?|pipx|python[\d.]*|docker)(?:\.\w+)?$/.test(first);
+  const telling = /^https?:/.test(first)
+    ? new URL(first).hostname
+    : (isRunner && rest.find((word) => /^(?!run$)[\w@./]/.test(word))) || first;
+  const parts = telling
+    .split(/[/\\]/)
+    .filter((part) => !/^(?:dist|build|bin|src|lib|(?:index|main|cli)\.\w+)$/.test(part));
+  const label = parts
+    .at(-1)
+    ?.replace(/[^\w.-]+/g, "-")
+    .replace(/^[\W_]+/, "")
+    .slice(0, 40);
+  return `${label || "server"}-${createHash("sha256").update(JSON.stringify(words)).digest("hex").slice(0, 6)}`;
+}
+
+function credentialsFor(
+  name: string,
+  server: ServerConfig,
+  { header = [], clientId }: Options,
+  state: State,
+) {
+  const given = header.map((line) => {
+    const [, key, value = ""] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)$/.exec(line) ?? [];
+    if (!key) throw new ConfigError("--header must look like 'Name: value', in printable ASCII.");
+    return [key, value.trim()];
+  });
+  const headers = { ...server.headers, ...Object.fromEntries(given) };
+  const [url] = server.url ?? [];
+  return url && !server.credentials
+    ? oauthCredentials({ url, clientId, headers }, state)
+    : createCredentials({ ...server, name, headers }, state);
+}
