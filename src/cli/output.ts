@@ -1,3 +1,4 @@
+import { styleText } from "node:util";
 import { formatDuration } from "../wire/duration.js";
 import { inert } from "../wire/inert.js";
 
@@ -13,9 +14,18 @@ export function print(text: string): void {
 }
 
 /** JSON leaves some control and format characters bare, and a terminal would act on them. */
-export function printJson(value: unknown, indent = 2): void {
+export function printableJson(value: unknown, indent = 2): string {
   const unicodeEscape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  process.stdout.write(`${JSON.stringify(value, null, indent).replace(/[\x7f-\uffff]/g, unicodeEscape)}\n`);
+  return `${JSON.stringify(value, null, indent).replace(/[\x7f-\uffff]/g, unicodeEscape)}\n`;
+}
+
+export function printJson(value: unknown, indent = 2): void {
+  process.stdout.write(printableJson(value, indent));
+}
+
+/** Colours text if standard output is a terminal that wants it. */
+export function paint(style: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
 }
 
 export function printTable(heading: string[], rows: (string | undefined)[][], whenEmpty: string): void {

@@ -15,6 +15,7 @@ import { createGuard, type State } from "../gateway/state.js";
 import { serveStdio } from "../gateway/stdio.js";
 import { createCredentials } from "../gateway/upstream/credentials.js";
 import { oauthCredentials } from "../gateway/upstream/oauth-client.js";
+import { parseHeaders } from "./headers.js";
 import { openConfiguredState, stopRequested } from "./state.js";
 
 interface Options {
@@ -124,12 +125,7 @@ function credentialsFor(
   { header = [], clientId }: Options,
   state: State,
 ) {
-  const given = header.map((line) => {
-    const [, key, value = ""] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)$/.exec(line) ?? [];
-    if (!key) throw new ConfigError("--header must look like 'Name: value', in printable ASCII.");
-    return [key, value.trim()];
-  });
-  const headers = { ...server.headers, ...Object.fromEntries(given) };
+  const headers = { ...server.headers, ...parseHeaders(header) };
   const [url] = server.url ?? [];
   return url && !server.credentials
     ? oauthCredentials({ url, clientId, headers }, state)

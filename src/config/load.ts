@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import type { ZodType } from "zod";
 import { messageOf } from "../events/log.js";
 import { inert } from "../wire/inert.js";
 import { type KeyPath, plainWords, problemsOf, YAML_ADVICE } from "./problems.js";
@@ -13,8 +14,8 @@ export const DEFAULT_FILE = "handleguard.yaml";
 export class ConfigError extends Error {}
 
 /** A configuration, and the way to point at a line of it. */
-export interface Loaded {
-  config: Config;
+export interface Loaded<T = Config> {
+  config: T;
   /** `file:line: path problem`. */
   describe(path: KeyPath, problem: string): string;
 }
@@ -38,12 +39,17 @@ export function loadConfig(file: string, options: LoadOptions = {}): Loaded {
   return { ...loaded, config: { ...loaded.config, file: resolve(file) } };
 }
 
+export function parseConfig(raw: string, file: string, options: LoadOptions = {}): Loaded {
+  return parseYaml(configSchema, raw, file, options);
+}
+
 /** Reports all the mistakes that it can at once. */
-export function parseConfig(
+export function parseYaml<T>(
+  schema: ZodType<T>,
   raw: string,
   file: string,
   { env = process.env, wants }: LoadOptions = {},
-): Loaded {
+): Loaded<T> {
   const text = shieldVariables(raw.replace(/\r\n?/g, "\n"));
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
@@ -68,7 +74,7 @@ export function parseConfig(
   if (unset.length > 0)
     throw new ConfigError(unset.map(({ offset, name }) => at(offset, advice(name))).join("\n"));
 
-  const parsed = configSchema.safeParse(settingsOf(document, wants, at), { error: plainWords });
+  const parsed = schema.safeParse(settingsOf(document, wants, at), { error: plainWords });
   if (parsed.success) return { config: parsed.data, describe };
   const problems = problemsOf(parsed.error).map(({ path, problem }) => describe(path, problem));
   throw new ConfigError([...new Set(problems)].join("\n"));

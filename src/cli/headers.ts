@@ -1,0 +1,12 @@
+import { ConfigError } from "../config/load.js";
+
+/** The values of a repeated `--header` option. */
+export function parseHeaders(lines: readonly string[]): Record<string, string> {
+  return Object.fromEntries(
+    lines.map((line) => {
+      const [, key, value = ""] = /^\s*([\w!#$%&'*+.^`|~-]+)\s*:([\t -~]*)$/.exec(line) ?? [];
+      if (!key) throw new ConfigError("--header must look like 'Name: value', in printable ASCII.");
+      return [key, value.trim()];
+    }),
+  );
+}
