@@ -1,3 +1,4 @@
+import type { ReadServer } from "../../src/scan/targets/read.js";
 import type { JsonObject } from "../../src/wire/json.js";
 
 type Properties = Record<string, string | JsonObject>;
@@ -29,3 +30,14 @@ export const shop = [
   tool("checkout", "Pays and ships.", { basket_id: "", address: "" }),
   tool("get_reviews", "Reads the reviews that customers wrote.", { product_id: "" }),
 ];
+
+export function readingOf(tools: JsonObject[], name = "server"): ReadServer {
+  return {
+    type: "server",
+    name,
+    catalog: { tools, prompts: [] },
+    pages: [],
+    authenticated: false,
+    unread: [],
+  };
+}

@@ -1,6 +1,14 @@
 import { objectOf } from "../../wire/json.js";
 import { type Property, type Tool, textOf, typeOf } from "./tools.js";
-import { ABBREVIATIONS, ID_WORDS, LABEL_WORDS, MAYBE_STATE_NOUNS, STATE_NOUNS, wordsOf } from "./words.js";
+import {
+  ABBREVIATIONS,
+  ID_WORDS,
+  LABEL_WORDS,
+  MAYBE_STATE_NOUNS,
+  RECORD_NOUNS,
+  STATE_NOUNS,
+  wordsOf,
+} from "./words.js";
 
 export interface Use {
   tool: Tool;
@@ -75,12 +83,15 @@ function splitGluedId(word: string): string[] {
 
 /** What a bare `id`, `name` or `handle` names: its description says, or else its tool's name does. */
 function impliedSubject(property: Property, tool: Tool, word: string): string[] {
-  if (word === "handle") return [word];
   const said = spelledOut(wordsOf(property.description).slice(0, 8));
   const at = said.findIndex((one) => one === word || ID_WORDS.has(one));
   const beside = said[at + 1] === "of" ? said.slice(at + 2, at + 5) : said.slice(Math.max(0, at - 1), at);
   const described = at < 0 ? undefined : beside.find(isStateLike);
   if (described) return [described];
+  // A shop's "product handle" is a slug.
+  const record = at < 0 ? undefined : beside.find((one) => RECORD_NOUNS.has(one));
+  if (record) return [record];
+  if (/^(handle|ref|reference|token|key|code)$/.test(word)) return [word];
   if (property.path !== property.name) return wordsOf(property.path).slice(-2, -1);
   const nouns = spelledOut(tool.nouns);
   // `get_job_status(id)` names a job, but `add_job_note(name)` names the note.

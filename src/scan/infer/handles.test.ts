@@ -63,6 +63,14 @@ describe("inferHandles", () => {
     ]);
   });
 
+  it.each([
+    ["is polled", [tool("run_export"), tool("get_export_status", "", { id: "" })], "run_export"],
+    ["is stopped", [tool("log_tail"), tool("stop_log_tail", "", { id: "" })], "log_tail"],
+    ["is made by its first use", [tool("ask", "", { "session_id?": "" })], undefined],
+  ])("finds state that %s", (_, tools, minter) => {
+    expect(inferHandles(tools).handles.map(({ mintedBy }) => mintedBy[0])).toEqual([minter]);
+  });
+
   it("does not take records that open and close, or page cursors, for handles", () => {
     const { handles, lookAlikes } = inferHandles([
       tool("create_ticket", "Returns the ticket ID."),

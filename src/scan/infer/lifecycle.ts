@@ -47,7 +47,10 @@ export class ToolIndex {
     }
   }
 
-  find(facet: "name" | "declares" | "returns" | "begins" | "ends" | "lists" | "opens", key: string): Tool[] {
+  find(
+    facet: "name" | "declares" | "returns" | "begins" | "ends" | "lists" | "opens" | "does",
+    key: string,
+  ): Tool[] {
     return this.#tools.get(`${facet} ${key}`) ?? [];
   }
 }
@@ -80,6 +83,9 @@ function* keysOf(tool: Tool): Generator<string> {
     if (begins(tool)) yield `begins ${object}`;
     if (ends(tool)) yield `ends ${object}`;
   }
+  // `crawl` makes a crawl, and `run_export` an export.
+  const deed = tool.words.filter((word) => !/^(run|exec|execute|trigger)$/.test(word));
+  if (!looksUp(tool) && deed.every((word) => tool.nouns.includes(word))) yield `does ${phrase(deed)}`;
 }
 
 export function lifecycleOf(candidate: Candidate, index: ToolIndex): Lifecycle {
@@ -119,10 +125,17 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
   const returning = [fullName, `${phrase(subject)} id`, `${phrase(subject)} handle`]
     .flatMap((key) => index.find("returns", key))
     .filter((tool) => !takers.has(tool) || begins(tool));
-  const named = about("begins");
+  const closers = [...takers.keys()].filter((tool) => closes(tool, head, takers));
+  const doers = [subject, ...closers.map(({ nouns }) => nouns)].flatMap((words) =>
+    index.find("does", phrase(words)),
+  );
+  const named = about("begins").length > 0 ? about("begins") : doers.filter(makes);
   const unbound = named.filter((tool) => !takers.get(tool)?.required);
   const stated = [...citedSources(candidate, index), ...returning].filter(makes);
-  const implied = STATE_NOUNS.has(head) ? index.find("opens", head).filter(makes) : [];
+  const implied =
+    stated.length + named.length === 0 && STATE_NOUNS.has(head)
+      ? index.find("opens", head).filter(makes)
+      : [];
 
   let basis: Lifecycle["basis"] = "none";
   if (stated.length > 0) basis = "stated";
@@ -130,7 +143,6 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
   else if (implied.length > 0) basis = "implied";
   const found = basis === "implied" ? implied : [...unbound, ...stated];
 
-  const closers = [...takers.keys()].filter((tool) => closes(tool, head));
   return {
     subject,
     minters: [...new Set(found.length > 0 ? found : named)],
@@ -143,12 +155,16 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
 
 const isOnlyEnding = (tool: Tool) => ends(tool) && !begins(tool);
 
-function closes(tool: Tool, head: string): boolean {
+function closes(tool: Tool, head: string, takers: Map<Tool, unknown>): boolean {
   if (looksUp(tool) || !ends(tool)) return false;
   // `remove_from_cart` takes something out, and leaves the cart.
   if (tool.words.includes("from")) return false;
   if (tool.nouns.length === 0) return hasVerb(tool, STOP_VERBS) || tool.inputs.length === 1;
   if (spell(tool.nouns).at(-1) === head) return true;
+  // `interact` and `interact_stop`: what the only other tool does with it is what is stopped.
+  const pair =
+    takers.size === 2 && [...takers.keys()].every(({ nouns }) => nouns.join() === tool.nouns.join());
+  if (pair && hasVerb(tool, STOP_VERBS)) return true;
   const [verb = "", ...object] = tool.summary.slice(0, 5);
   return (
     STOP_VERBS.has(verb) && object.includes(head) && tool.inputs.filter((input) => input.required).length <= 1

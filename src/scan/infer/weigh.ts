@@ -1,13 +1,15 @@
 import type { Candidate } from "./candidates.js";
 import { hasVerb, type Lifecycle } from "./lifecycle.js";
-import type { Tool } from "./tools.js";
+import { looksUp, type Tool } from "./tools.js";
 import {
+  DELETE_VERBS,
   MAYBE_STATE_NOUNS,
   RECORD_NOUNS,
   START_VERBS,
   STATE_NOUNS,
   STOP_VERBS,
   sentencesOf,
+  WRITE_VERBS,
 } from "./words.js";
 
 /** A fact that speaks for a handle (positive) or for a durable record (negative). */
@@ -20,6 +22,8 @@ export const HANDLE_SCORE = 4;
 
 const FLEETING =
   /\b(expir\w+|ttl|idle|inactivity|in[- ]memory|temporary|ephemeral|short-lived|stateful|single[- ]use|cleaned up|opaque)\b/i;
+const POLLS = /^(status|result|progress|poll|wait)$/;
+const ON_FIRST_USE = /^(session|basket|cart|sandbox|terminal|shell|browser)$/;
 const PASSED_ON =
   /\b(subsequent|follow-up|later calls|other tools|poll\w*|pass(ed)? (it |this |that )?to)\b/i;
 const HAS_OTHER_NAMES =
@@ -43,11 +47,16 @@ export function weigh(candidate: Candidate, { subject, minters, basis, closers }
   if (STATE_NOUNS.has(noun)) add(3, `"${noun}" is a word for state that a server keeps between calls`);
   else if (MAYBE_STATE_NOUNS.has(noun)) add(1, `"${noun}" is often a word for passing state`);
   else if (RECORD_NOUNS.has(noun)) add(-2, `"${noun}" is a word for a lasting record`);
-  if (/handle$/i.test(candidate.argument) && noun !== "handle") add(2, "it is called a handle");
+  if (/handle$/i.test(candidate.argument) && noun !== "handle" && !RECORD_NOUNS.has(noun))
+    add(2, "it is called a handle");
 
   const takers = new Set(candidate.uses.map(({ tool }) => tool));
   const starters = minters.filter((tool) => hasVerb(tool, START_VERBS) && !takers.has(tool));
-  if (basis === "none") add(-1, "no tool makes one");
+  const acting = [...takers].filter((tool) => !looksUp(tool) && !hasVerb(tool, DELETE_VERBS));
+  const isChoice = candidate.label && noun !== "session";
+  if (basis === "none" && ON_FIRST_USE.test(noun) && !isChoice && acting.length > 0)
+    add(1, `${some(acting)} works in it, and no tool has to make it first`);
+  else if (basis === "none") add(-1, "no tool makes one");
   else if (basis === "stated") add(2, `the catalog says that it comes from ${some(minters)}`);
   else add(1, `${some(minters)} can make one`);
   if (starters.length > 0)
@@ -55,6 +64,15 @@ export function weigh(candidate: Candidate, { subject, minters, basis, closers }
 
   const stoppers = closers.filter((tool) => hasVerb(tool, STOP_VERBS));
   if (stoppers.length > 0) add(2, `${some(stoppers)} ends it, where a record would be deleted`);
+
+  const switchedOff = stoppers.some(({ verbs }) => !verbs.includes("cancel"));
+  if (switchedOff && basis === "named" && takers.size <= 2) add(1, "no tool keeps it as a record in between");
+  const pollers = [...takers].filter(
+    ({ words }) => words.some((word) => POLLS.test(word)) && !words.some((word) => WRITE_VERBS.has(word)),
+  );
+  if (pollers.length > 0 && basis !== "none" && MAYBE_STATE_NOUNS.has(noun) && takers.size <= 4) {
+    add(2, `${some(pollers)} asks how it is getting on`);
+  }
 
   const story = [
     ...said,
@@ -66,7 +84,8 @@ export function weigh(candidate: Candidate, { subject, minters, basis, closers }
   if (relevant.some((sentence) => PASSED_ON.test(sentence)))
     add(1, "the model is told to carry it into later calls");
 
-  if (said.some((text) => HAS_OTHER_NAMES.test(text))) add(-3, "a name or address is accepted in its place");
+  if (said.some((text) => /\b(slug|url-friendly|username)\b/i.test(text) || HAS_OTHER_NAMES.test(text)))
+    add(-3, "a name or address is accepted in its place");
   if (candidate.label && closers.length === 0 && [...takers].every((tool) => minters.includes(tool))) {
     add(-5, "it labels what is made, and no other tool takes it");
   }

@@ -50,7 +50,8 @@ export const MAYBE_STATE_NOUNS = wordSet(`
   job task run execution operation search query stream upload download export view page window pane instance
   container environment workspace dataset dataframe frame workbook presentation document notebook draft
   conversation thread chat recording capture scan crawl batch checkout confirmation watch listener monitor
-  subscription simulation cursor snapshot checkpoint reservation quote preview research render worker agent`);
+  subscription simulation cursor snapshot checkpoint reservation quote preview research render worker agent
+  command`);
 
 /** Things that people keep, share and look up by id. */
 export const RECORD_NOUNS = wordSet(`
@@ -59,18 +60,20 @@ export const RECORD_NOUNS = wordSet(`
   board card channel message email calendar event meeting note article post product sku order invoice payment
   price company deal lead campaign file folder drive record table field database bucket zone domain app
   application site space dashboard alert incident policy template library package category tag deployment
-  pipeline build cluster service`);
+  pipeline build cluster service booking appointment`);
 
 /** Verbs that bring something to life. */
 export const START_VERBS = wordSet(`
   open start begin connect launch spawn new attach load init initialize initiate acquire establish submit
   enqueue subscribe watch`);
 /** Verbs that make passing state and lasting records alike. */
-export const CREATE_VERBS = wordSet("create add make register generate upload import fork clone prepare");
+export const CREATE_VERBS = wordSet(
+  "create add make register generate upload import fork clone prepare split",
+);
 export const STOP_VERBS = wordSet(`
   close stop end terminate kill disconnect release abort cancel commit rollback destroy dispose finish finalize
   checkout detach unload quit exit shutdown discard abandon unsubscribe unwatch unlock free cleanup`);
-export const DELETE_VERBS = wordSet("delete remove drop archive");
+export const DELETE_VERBS = wordSet("delete remove drop archive revoke");
 export const READ_VERBS = wordSet(`
   get list read search find fetch show describe retrieve lookup check inspect count view poll resolve status`);
 export const WRITE_VERBS = wordSet(`

@@ -46,7 +46,10 @@ export async function readCatalog(connection: Connection): Promise<Catalog> {
   }
 }
 
-async function listAll(connection: Connection, what: "tools" | "prompts"): Promise<JsonObject> {
+export async function listAll(
+  connection: Connection,
+  what: "tools" | "prompts" | "resources",
+): Promise<JsonObject> {
   const pages: JsonObject[] = [];
   let cursor: Json | undefined;
   do {

@@ -1,0 +1,149 @@
+import { writeFileSync } from "node:fs";
+import { createInterface } from "node:readline/promises";
+import { type Command, Option } from "commander";
+import { ConfigError } from "../config/load.js";
+import { messageOf } from "../events/log.js";
+import { readBaseline, readSuppressions, withoutAccepted } from "../scan/accepted.js";
+import { rank } from "../scan/finding.js";
+import { toSarif } from "../scan/report/sarif.js";
+import { formatText } from "../scan/report/text.js";
+import { SEVERITIES, type Severity } from "../scan/rules/table.js";
+import { type Report, scan } from "../scan/scan.js";
+import { findClientConfigs, type ServerEntry } from "../scan/targets/clients.js";
+import type { Target } from "../scan/targets/read.js";
+import { SECOND } from "../wire/duration.js";
+import { inert } from "../wire/inert.js";
+import { parseHeaders } from "./headers.js";
+import { paint, printableJson } from "./output.js";
+import { durationOption } from "./state.js";
+
+interface Options {
+  clients?: boolean;
+  trustConfig?: boolean;
+  header?: string[];
+  authenticated?: boolean;
+  timeout?: number;
+  format: "text" | "json" | "sarif";
+  output?: string;
+  explain?: boolean;
+  failOn: Severity | "never";
+  baseline?: string;
+  suppressions?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command("scan")
+    .description("find servers that treat a handle as a credential; calls no tool")
+    .usage("[options] [TARGET…] [-- COMMAND…]")
+    .argument("[targets...]", "saved catalogs, URLs, source folders or client configs")
+    .option("--clients", "scan the configs of Claude Desktop, Claude Code, Cursor and VS Code")
+    .option("--trust-config", "run the commands, and fill in the variables, of configs without asking")
+    .option(
+      "--header <header>",
+      "'Name: value' to send to URL targets; may be repeated",
+      (value, all: string[] = []) => [...all, value],
+    )
+    .option("--authenticated", "take the catalogs as ones that need credentials")
+    .option("--timeout <duration>", "how long to wait for each answer (default: 30s)", durationOption)
+    .addOption(
+      new Option("--format <format>", "of the report").choices(["text", "json", "sarif"]).default("text"),
+    )
+    .option("-o, --output <file>", "write the report there, and print the text")
+    .option("--explain", "say why each argument was taken for a handle or not")
+    .addOption(
+      new Option("--fail-on <severity>", "the lowest that gives exit status 1")
+        .choices([...SEVERITIES, "never"])
+        .default("medium"),
+    )
+    .option("--baseline <file>", "an earlier JSON report, whose findings do not count")
+    .option("--suppressions <file>", "ids of findings that do not count, each with a reason")
+    .action(run);
+}
+
+async function run(operands: string[], options: Options): Promise<void> {
+  const targets = targetsOf(operands, options);
+  const suppressions = readOption(options.suppressions, readSuppressions) ?? new Map();
+  const accepted = new Map([...(readOption(options.baseline, readBaseline) ?? []), ...suppressions]);
+  const progress = progressLine();
+  const found = await scan(targets, {
+    ...options,
+    headers: parseHeaders(options.header ?? []),
+    progress,
+    consent: async (entry) => {
+      progress("");
+      return options.trustConfig || askConsent(entry);
+    },
+  });
+  progress("");
+
+  const report = withoutAccepted(found, accepted);
+  for (const { id } of found.findings) suppressions.delete(id);
+  for (const id of suppressions.keys())
+    process.stderr.write(`The suppression of ${id} matches no finding.\n`);
+  if (options.output) writeFileSync(options.output, render(report, options));
+  const printed =
+    options.output || options.format === "text"
+      ? formatText(report, paint, options.explain)
+      : render(report, options);
+
+  const { failOn } = options;
+  const failing =
+    failOn !== "never" && report.findings.some(({ severity }) => rank(severity) >= rank(failOn));
+  const status = failing || report.targets.some((target) => target.status !== "scanned") ? 1 : 0;
+  // What a scanned command left running may hold its pipes open.
+  process.stdout.write(printed, () => process.exit(status));
+}
+
+function targetsOf(operands: string[], { clients }: Options): Target[] {
+  const dashes = process.argv.indexOf("--");
+  const words = dashes < 0 ? [] : process.argv.slice(dashes + 1);
+  const [command, ...args] = words;
+  const configs = clients ? findClientConfigs() : [];
+  if (clients && configs.length === 0) throw new Error("No client config was found, so nothing was scanned.");
+  const targets = [
+    ...operands.slice(0, operands.length - words.length),
+    ...configs.map(({ file }) => ({ config: file })),
+    ...(command ? [{ command, args, env: process.env }] : []),
+  ];
+  if (targets.length === 0)
+    throw new ConfigError("Say what to scan: a file, a folder, a URL, --clients, or -- COMMAND…");
+  return targets;
+}
+
+function readOption<T>(file: string | undefined, read: (file: string) => T): T | undefined {
+  try {
+    return file === undefined ? undefined : read(file);
+  } catch (error) {
+    throw new ConfigError(`${file}: ${messageOf(error)}`);
+  }
+}
+
+function render(report: Report, { format, explain }: Options): string {
+  if (format === "text") return formatText(report, (_style, text) => text, explain);
+  return printableJson(format === "sarif" ? toSarif(report) : report);
+}
+
+/** Shows the whole entry as written: a variable such as NODE_OPTIONS runs code as surely as the command does. */
+async function askConsent({ name, file, entry }: ServerEntry): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  terminal.on("SIGINT", () => process.exit(130));
+  process.stderr.write(`${inert(`${file} lists ${name}: ${JSON.stringify(entry)}`)}\n`);
+  const answer = await terminal.question("Start it or connect to it, as written? [y/N] ").catch(() => "");
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+/** A line that rewrites itself on a terminal, and elsewhere a new line every few seconds. "" clears it. */
+function progressLine(): (text: string) => void {
+  const { stderr } = process;
+  let shownAt = stderr.isTTY ? 0 : Date.now();
+  return (text) => {
+    const isRoutine = / files$/.test(text) || !stderr.isTTY;
+    if (isRoutine && Date.now() - shownAt < (stderr.isTTY ? SECOND / 10 : 5 * SECOND)) return;
+    shownAt = Date.now();
+    if (stderr.isTTY) stderr.write(`\r\x1b[K${inert(text).slice(0, (stderr.columns || 80) - 1)}`);
+    else if (text) stderr.write(`${inert(text)}\n`);
+  };
+}

@@ -1,0 +1,65 @@
+import { isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+import { inert } from "../../wire/inert.js";
+import type { Finding } from "../finding.js";
+import { RULES } from "../rules/table.js";
+import type { Report } from "../scan.js";
+
+const LEVELS = { high: "error", medium: "warning", low: "note" };
+/** The scores from which GitHub derives the same three words. */
+const SCORES = { high: "8.0", medium: "5.0", low: "2.0" };
+
+/** In a SARIF message, brackets make a link and braces a placeholder. */
+const plain = (text: string) =>
+  inert(text, 1000)
+    .replace(/[\\[\]]/g, "\\$&")
+    .replace(/[{}]/g, "$&$&");
+const uriOf = (path: string) =>
+  isAbsolute(path) ? pathToFileURL(path).href : path.split("/").map(encodeURIComponent).join("/");
+
+/** The report as SARIF 2.1.0. */
+export function toSarif({ targets, findings, suppressed }: Report) {
+  const files = new Map(targets.map(({ name, file }) => [name, file]));
+  const rules = Object.entries(RULES).map(([id, { title, fix, severity }]) => ({
+    id,
+    shortDescription: { text: title },
+    help: { text: fix },
+    defaultConfiguration: { level: LEVELS[severity] },
+    properties: { tags: ["security"], "security-severity": SCORES[severity] },
+  }));
+  const toolExecutionNotifications = targets.flatMap(({ name, errors }) =>
+    errors.map((error) => ({ level: "error", message: { text: plain(`${name} was not read: ${error}`) } })),
+  );
+  return {
+    $schema: "https://json.schemastore.org/sarif-2.1.0.json",
+    version: "2.1.0",
+    runs: [
+      {
+        tool: { driver: { name: "handleguard", rules } },
+        invocations: [
+          { executionSuccessful: toolExecutionNotifications.length === 0, toolExecutionNotifications },
+        ],
+        results: [...findings, ...suppressed].map((finding) => resultOf(finding, files.get(finding.target))),
+      },
+    ],
+  };
+}
+
+function resultOf(finding: Finding, targetFile: string | undefined) {
+  const { id, rule, severity, message, evidence, target, file = targetFile, line = 1, suppressed } = finding;
+  // Code scanning drops a result without a file, so a live server gets its name as one.
+  const uri = file ? uriOf(file) : encodeURIComponent(inert(target));
+  return {
+    ruleId: rule,
+    level: LEVELS[severity],
+    message: { text: [message, ...evidence.slice(0, 5)].map(plain).join("\n") },
+    locations: [
+      {
+        physicalLocation: { artifactLocation: { uri }, region: { startLine: line } },
+        logicalLocations: [{ fullyQualifiedName: inert(target) }],
+      },
+    ],
+    partialFingerprints: { "handleguard/v1": id },
+    suppressions: suppressed && [{ kind: "external", justification: inert(suppressed.reason) }],
+  };
+}

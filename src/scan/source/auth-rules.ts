@@ -1,0 +1,102 @@
+import type { Draft } from "../finding.js";
+import { findHandlers } from "./handlers.js";
+import { at } from "./place.js";
+import type { Program } from "./program.js";
+import { type Call, lastName, mentionsIn, pathOf, type Scope, type Span } from "./syntax.js";
+
+const INCOMING_TOKEN =
+  /\b(auth_?info|(req|request)\.auth|get_access_token\(\)|access_?token)[?!]?\.token\b|^(req|request|ctx|context|extra|c|get_http_\w+)\b.*header.*\bauthorization\b/i;
+const TRANSFORMS_TOKEN =
+  /exchange|on_?behalf|obo|verify|validate|decode|introspect|sign|mint|lookup|resolve|hash/i;
+const SESSION_HEADER = /^["'`]mcp-session-id["'`]$/i;
+
+/** The rules about who is calling: tokens, and the protocol's former sessions. */
+export function checkAuth(program: Program): Draft[] {
+  return [...unboundTokens(program), ...passedTokens(program), ...sessionReliance(program)];
+}
+
+function* unboundTokens(program: Program): Generator<Draft> {
+  for (const scope of program.scopes) {
+    for (const call of scope.calls.filter(verifiesJwt)) {
+      const options = call.args.slice(2);
+      const named = options.flatMap((arg) => program.variablesIn(arg).flatMap(({ values }) => values));
+      const text = [...options, ...named].map((span) => span.text).join();
+      const skipped = /verify_aud["']?\s*[:=]\s*False/.test(text);
+      if (
+        !skipped &&
+        (/\baud(ience)?\b|verify_signature/.test(text) || options.some((arg) => isOpaque(arg, program)))
+      )
+        continue;
+      if (comparesAudience(scope)) continue;
+      const message =
+        "A token is verified without an audience, so one that was issued for another service is accepted.";
+      yield { rule: "token-without-audience", message, ...at(call) };
+    }
+  }
+}
+
+function verifiesJwt({ callee, method, args, scope }: Call): boolean {
+  if (args.length < 2) return false;
+  if (scope.file.python) return /^(\w+\.)?(py)?jwt\.decode$/i.test(callee.text);
+  return method === "jwtVerify" || /^(jwt|jsonwebtoken)\w*(\.default)?\.verify$/i.test(callee.text);
+}
+
+/** Options that are put together elsewhere may well hold an audience. */
+function isOpaque(arg: Span, program: Program): boolean {
+  if (arg.kind === "identifier")
+    return !program.variablesIn(arg)[0]?.values.some(({ kind }) => kind === "object");
+  return /member_expression|call_expression|splat/.test(arg.kind) || arg.text.includes("...");
+}
+
+function comparesAudience(scope: Scope): boolean {
+  const spans = [scope, ...scope.children].flatMap(({ conditions, calls }) => [
+    ...conditions,
+    ...calls.map(({ callee }) => callee),
+  ]);
+  return spans.some(({ text }) => /\baud\b|audience/i.test(text));
+}
+
+function* passedTokens(program: Program): Generator<Draft> {
+  const fromClient = program.trace({
+    isSource: (mention) => INCOMING_TOKEN.test(pathOf(mention)),
+    cleans: ({ method }) => TRANSFORMS_TOKEN.test(method),
+  });
+  const isAuthorization = ({ text }: Span) => /^authorization$/i.test(lastName(text.replace(/\]$/, "")));
+  for (const { assignments, calls, name = "" } of program.scopes) {
+    // Asking the issuer about a token is how an opaque one is verified.
+    if (/verify|validate|introspect|user_?info/i.test(name)) continue;
+    const assigned = assignments.filter(({ target, form }) => form !== "variable" && isAuthorization(target));
+    const set = calls.filter(
+      ({ method, args }) => /^(set|append|setHeader)$/.test(method) && args[0] && isAuthorization(args[0]),
+    );
+    for (const value of [...assigned.map((one) => one.value), ...set.flatMap(({ args }) => args[1] ?? [])]) {
+      if (fromClient(value).length === 0) continue;
+      const message = "The client's own token is put into the Authorization header of another request.";
+      yield { rule: "token-passthrough", message, ...at(value) };
+    }
+  }
+}
+
+function* sessionReliance(program: Program): Generator<Draft> {
+  const handlers = findHandlers(program);
+  const isSessionId = (path: string) => /^_?(ctx|context|extra)[?!]?\.(sessionId|session_id)\b/.test(path);
+  for (const { scopes } of program.files) {
+    const inTool = scopes
+      .filter((scope) => handlers.has(scope))
+      .flatMap(({ calls, assignments }) => [...assignments.map(({ value }) => value), ...calls])
+      .find((span) => mentionsIn(span).some((mention) => isSessionId(pathOf(mention))));
+    const header = scopes
+      .flatMap(({ subscripts, calls }) => [
+        ...subscripts.filter(({ use }) => use === "read").map(({ key }) => key),
+        ...calls.filter(({ method }) => /^(get|header)$/.test(method)).flatMap(({ args }) => args[0] ?? []),
+      ])
+      .find(({ text }) => SESSION_HEADER.test(text));
+    if (inTool) {
+      const message = "A tool depends on the protocol's session id, which 2026 clients do not send.";
+      yield { rule: "session-id-reliance", message, ...at(inTool) };
+    } else if (header) {
+      const message = "Requests are told apart by Mcp-Session-Id, which 2026 clients do not send.";
+      yield { rule: "session-id-reliance", severity: "low", message, ...at(header) };
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import type { Program, Variable } from "./program.js";
+import { type Call, lastName, type Scope, type Span, within } from "./syntax.js";
+
+const REGISTERS = /^(tool|register\w*Tool\w*|add_?[tT]ool|define\w*Tool)$/;
+const HANDLER_KEY = /^(handler|handle|execute|run|callback|invoke)$/;
+const ARGUMENTS = /^_?(args|arguments|params|input|toolArgs|rawArgs)$/;
+
+/** The functions that a tool call enters. */
+export function findHandlers(program: Program): Set<Scope> {
+  const handlers = new Set<Scope>();
+  for (const scope of program.scopes) {
+    if (/@[\w.]*\b(tool|call_tool)\b/i.test(scope.decorators) || isHandlerByShape(scope)) handlers.add(scope);
+    for (const call of scope.calls.filter(registersTool)) {
+      for (const arg of call.args) for (const handler of functionsIn(arg, program)) handlers.add(handler);
+    }
+  }
+  return handlers;
+}
+
+function registersTool({ method, args }: Call): boolean {
+  if (method === "setRequestHandler") return /CallTool|tools\/call/.test(args[0]?.text ?? "");
+  return REGISTERS.test(method);
+}
+
+function functionsIn(arg: Span, program: Program): Scope[] {
+  const inside = within(arg.scope.children, arg);
+  if (arg.kind === "object") return inside.filter(({ name = "" }) => HANDLER_KEY.test(name));
+  // A wrapped handler: `withLogging(async (args) => …)`.
+  if (/^call/.test(arg.kind)) return inside.slice(-1);
+  return /string/.test(arg.kind) ? [] : program.functionsAt(arg, lastName(arg.text));
+}
+
+/** Servers that dispatch through a table of their own still name their handlers alike. */
+function isHandlerByShape({ name = "", params, file }: Scope): boolean {
+  const [first] = params;
+  if (!first) return false;
+  if (HANDLER_KEY.test(name)) {
+    return (ARGUMENTS.test(first.text) || first.kind === "object_pattern") && describesTools(file);
+  }
+  return /^handle[A-Z_]|Tool$|Handler$/.test(name) && /^(args|arguments)$/.test(first.text);
+}
+
+const toolFiles = new WeakMap<Scope["file"], boolean>();
+
+function describesTools(file: Scope["file"]): boolean {
+  const known = toolFiles.get(file) ?? /input_?Schema|argsShape|\b(schema|parameters):/i.test(file.text);
+  toolFiles.set(file, known);
+  return known;
+}
+
+/** The variables in which a handler gets what the model wrote. The rest of its parameters are the context. */
+export function argumentsOf(handler: Scope, program: Program): Variable[] {
+  const params = handler.file.python ? handler.params : handler.params.slice(0, 1);
+  return params
+    .filter(({ text }) => !/^_?(ctx|context|extra)$/.test(text))
+    .flatMap((param) => program.variablesIn(param));
+}
+
+/** The functions that run below some roots. `follows` can leave calls out, and `enters` functions. */
+export function reachable(
+  roots: Iterable<Scope>,
+  program: Program,
+  follows: (call: Call) => boolean = () => true,
+  enters: (scope: Scope) => boolean = () => true,
+): Set<Scope> {
+  const seen = new Set(roots);
+  const reached = new Set<Scope>();
+  for (const scope of seen) {
+    if (!enters(scope)) continue;
+    reached.add(scope);
+    for (const child of scope.children) seen.add(child);
+    for (const call of scope.calls.filter(follows))
+      for (const callee of program.callees(call)) seen.add(callee);
+  }
+  return reached;
+}

@@ -1,0 +1,56 @@
+import { ABBREVIATIONS, ID_WORDS, STATE_NOUNS, wordsOf } from "../infer/words.js";
+import type { Program } from "./program.js";
+import { lastName, type Span, within } from "./syntax.js";
+
+const STRONG =
+  /randomUUID|randomBytes|getRandomValues|randomInt\b|uuid_?v?[47]|\buuid\(|\bv4\(|nanoid|secrets\.|urandom|SystemRandom/i;
+const WEAK: [RegExp, string][] = [
+  [
+    /\bMath\.random\(|\brandom\.(random|randint|randrange|choices?|getrandbits|sample)\(/,
+    "a generator that is not cryptographic",
+  ],
+  [
+    /\b(Date|performance|datetime)\.(utc)?now\(|\bnew Date\(\)|\bhrtime\b|\btime\.(time|time_ns|monotonic)\(|\buuid1\(/,
+    "the clock",
+  ],
+  [/\+\+|\.(size|length) \+ 1|\blen\([\w.]+\)|\bnext\(|\b\w*counter\b|\bnext_?id\b(?!\()/i, "a counter"],
+];
+
+/** Whether a name such as `basketId` says that it identifies passing state. */
+export function namesState(name: string): boolean {
+  const words = wordsOf(name).map((word) => ABBREVIATIONS.get(word) ?? word);
+  return ID_WORDS.has(words.at(-1) ?? "") && STATE_NOUNS.has(words.at(-2) ?? words.at(-1) ?? "");
+}
+
+/** Where a value is made from something predictable and nothing random, looking through variables and helpers. */
+export function weakOrigin(value: Span, program: Program): { at: Span; source: string } | undefined {
+  const origins = new Set([value]);
+  for (const span of origins) {
+    if (origins.size > 40) break;
+    for (const next of stepBack(span, program)) origins.add(next);
+  }
+  if ([...origins].some(({ text }) => STRONG.test(text))) return undefined;
+  for (const at of origins) {
+    // A literal's other members, such as the time of creation, are not its id.
+    if (/object|dictionary|function|new_expression/.test(at.kind) || at.text.length > 300) continue;
+    const source = WEAK.find(([pattern]) => pattern.test(at.text))?.[1];
+    if (source) return { at, source };
+  }
+  return undefined;
+}
+
+function stepBack(span: Span, program: Program): Span[] {
+  const { scope, text } = span;
+  if (/object|dictionary|function|new_expression/.test(span.kind)) return [];
+  if (/member_expression|attribute|subscript/.test(span.kind)) {
+    const member = lastName(text.replace(/\]$/, ""));
+    const given = scope.assignments
+      .filter(({ target }) => lastName(target.text) === member)
+      .map(({ value }) => value);
+    const shorthand = program.variable({ name: member, scope })?.values ?? [];
+    return given.length > 0 ? given : shorthand;
+  }
+  const helpers = within(scope.calls, span).flatMap((call) => program.callees(call));
+  if (helpers.length > 0) return helpers.flatMap(({ returns }) => returns);
+  return program.variablesIn(span).flatMap(({ values }) => values.slice(0, 8));
+}

@@ -1,0 +1,16 @@
+import type { Draft } from "../finding.js";
+import type { Span } from "./syntax.js";
+
+export const placeOf = ({ scope, line }: Span) => `${scope.file.path}:${line}`;
+
+/** A finding's place, with its line of code as evidence. The subject has no line number, so that it survives edits. */
+export function at(span: Span, more: string[] = []): Pick<Draft, "file" | "line" | "evidence" | "subject"> {
+  const { path, text } = span.scope.file;
+  const before =
+    text
+      .slice(Math.max(0, span.start - 60), span.start)
+      .split("\n")
+      .at(-1) ?? "";
+  const code = (before + (text.slice(span.start, span.start + 140).split("\n")[0] ?? "")).trim();
+  return { file: path, line: span.line, evidence: [code, ...more], subject: code };
+}

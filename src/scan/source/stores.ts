@@ -1,0 +1,85 @@
+import { addTo, type Program } from "./program.js";
+import { lastName, type Scope, type Span } from "./syntax.js";
+
+export interface Access {
+  use: "read" | "write" | "delete";
+  key: Span;
+}
+
+/** A map in the server's memory that outlives a call. */
+export interface MemoryStore {
+  name: string;
+  declaration: Span;
+  /** One for the whole process: at module level, or in an object that is. */
+  global: boolean;
+  /** Of a type that drops old entries by itself. */
+  evicts: boolean;
+  accesses: Access[];
+}
+
+const EMPTY_MAP =
+  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
+/** Maps of what the server is made of, or of answers that are the same for everyone. */
+const NOT_STATE =
+  /tool|handler|listener|callback|route|schema|prompt|cache|memo(?!r)|loader|plugin|limit|metric|count|stats|timer|timeout|interval|timestamp|config|factor|locks?$|inflight/i;
+
+const USES = new Map<string, Access["use"]>([
+  ["get", "read"],
+  ["set", "write"],
+  ["setdefault", "write"],
+  ["delete", "delete"],
+  ["pop", "delete"],
+]);
+
+export function findStores(program: Program): MemoryStore[] {
+  const singletons = new Set(program.scopes.flatMap(classesMadeOnce));
+  const inFile = new Map<string, MemoryStore>();
+  const exported = new Map<string, MemoryStore[]>();
+
+  for (const scope of program.scopes) {
+    for (const { target, value, form, owner } of scope.assignments) {
+      const isField = form === "field" || /^(this|self)\.#?\w+$/.test(target.text);
+      const name = lastName(target.text);
+      if (!isField && (scope.parent || form !== "variable")) continue;
+      if (!EMPTY_MAP.test(value.text.slice(0, 200)) || NOT_STATE.test(name)) continue;
+
+      const global = !isField || (owner !== undefined && singletons.has(owner));
+      const store = {
+        name,
+        declaration: target,
+        global,
+        evicts: /ttl|maxAge/i.test(value.text),
+        accesses: [],
+      };
+      inFile.set(`${isField} ${name} ${scope.file.path}`, store);
+      if (!isField) addTo(exported, name, store);
+    }
+  }
+
+  const storeAt = (object: string, scope: Scope) => {
+    const name = lastName(object);
+    const isField = name !== object;
+    const local = isField ? undefined : program.variable({ name, scope });
+    if (local?.scope.parent) return undefined;
+    const own = inFile.get(`${isField} ${name} ${scope.file.path}`);
+    const others = local || /^(this|self)\./.test(object) ? [] : (exported.get(name) ?? []);
+    return own ?? (others.length === 1 ? others[0] : undefined);
+  };
+  for (const scope of program.scopes) {
+    for (const { object, key, use } of scope.subscripts)
+      storeAt(object.text, scope)?.accesses.push({ use, key });
+    for (const { callee, method, args } of scope.calls) {
+      const [use, key] = [USES.get(method), args[0]];
+      if (!use || !key) continue;
+      storeAt(callee.text.slice(-120, -method.length).replace(/[?!]?\.$/, ""), scope)?.accesses.push({
+        use,
+        key,
+      });
+    }
+  }
+  return [...inFile.values()];
+}
+
+function classesMadeOnce({ parent, calls, name }: Scope): string[] {
+  return !parent || /^get_?instance$/i.test(name ?? "") ? calls.map(({ method }) => method) : [];
+}

@@ -1,0 +1,89 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Draft } from "../finding.js";
+import { shownPath } from "../targets/read.js";
+import { checkAuth } from "./auth-rules.js";
+import { Program } from "./program.js";
+import { checkPage, checkSinks } from "./sinks.js";
+import { checkState } from "./state-rules.js";
+import { parseSource, type SourceFile } from "./syntax.js";
+
+const SOURCE = /\.([cm]?[jt]s|[jt]sx|py|html?)$/i;
+const NOT_THE_SERVER = /\.d\.[cm]?ts$|\.(test|spec)\.\w+$|^test_.*\.py$|_test\.py$/i;
+const SKIPPED_FOLDERS =
+  /^(\..*|node_modules|vendor|venv|site-packages|__pycache__|__tests__|tests?|coverage)$/;
+const BUILD_FOLDERS = /^(dist|build|out)$/;
+const BUNDLED_MODULE = /^\/\/(?:#region)? (\S+\.[cm]?[jt]sx?)$/;
+const MAX_FILE_BYTES = 8 * 1024 * 1024;
+const SERVES_STDIO =
+  /StdioServerTransport\(|serveStdio\(|stdio_server\(|transport(Type)?\s*[=:]\s*["']stdio|\bmcp\.run\(\)/;
+const SERVES_HTTP =
+  /(HTTP|SSE)ServerTransport\(|createMcpHandler\(|streamable[-_]http|httpStream|sse_app|http_app|transport\s*=\s*["'](sse|http)/;
+
+export interface TreeScan {
+  drafts: Draft[];
+  files: number;
+  /** Files that should have been read and were not, each with the reason. */
+  unread: string[];
+}
+
+/** Applies the source rules to a folder or to one file. */
+export function scanTree(
+  root: string,
+  onProgress: (done: number, total: number) => void = () => {},
+): TreeScan {
+  const unread: string[] = [];
+  const paths = statSync(root).isDirectory() ? [...sourcesIn(root)] : [root];
+  const files: SourceFile[] = [];
+  const pages: Draft[][] = [];
+  for (const [index, path] of paths.entries()) {
+    onProgress(index, paths.length);
+    const shown = shownPath(path);
+    try {
+      if (statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 8 MB");
+      const text = new TextDecoder().decode(readFileSync(path));
+      if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+      if (/\.html?$/i.test(path)) pages.push(checkPage(shown, text));
+      else files.push(parseSource(shown, ownCode(text)));
+    } catch (error) {
+      unread.push(`${shown}: ${(error as Error).message}`);
+    }
+  }
+  return { drafts: [...checkSources(files), ...pages.flat()], files: files.length + pages.length, unread };
+}
+
+export function checkSources(files: SourceFile[]): Draft[] {
+  const program = new Program(files);
+  const serves = (pattern: RegExp) => files.some(({ text }) => pattern.test(text));
+  return [
+    ...checkState(program, serves(SERVES_STDIO) && !serves(SERVES_HTTP)),
+    ...checkAuth(program),
+    ...checkSinks(program),
+  ];
+}
+
+/** Bundlers mark each module with its path. The dependencies' lines are left empty, so that the rest keep their numbers. */
+function ownCode(text: string): string {
+  let foreign = false;
+  return text
+    .split(/\r\n?|\n/)
+    .map((line) => {
+      const module = BUNDLED_MODULE.exec(line)?.[1];
+      if (module) foreign = module.includes("node_modules/");
+      return foreign ? "" : line;
+    })
+    .join("\n");
+}
+
+/** Links are not followed: they could lead out of the tree, or in a circle. */
+function* sourcesIn(folder: string): Generator<string> {
+  const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  // An installed package has only its build; a checkout has the same code twice.
+  const hasSource = entries.some((entry) => entry.name === "src" && entry.isDirectory());
+  for (const entry of entries) {
+    const path = join(folder, entry.name);
+    if (entry.isFile() && SOURCE.test(entry.name) && !NOT_THE_SERVER.test(entry.name)) yield path;
+    const skipped = SKIPPED_FOLDERS.test(entry.name) || (hasSource && BUILD_FOLDERS.test(entry.name));
+    if (entry.isDirectory() && !skipped) yield* sourcesIn(path);
+  }
+}

@@ -1,0 +1,52 @@
+import { describe, expect, it } from "vitest";
+import { findingsOf } from "../../src/scan/finding.js";
+import { parseSource } from "../../src/scan/source/syntax.js";
+import { checkSources } from "../../src/scan/source/tree.js";
+import { FIXTURES, scriptShop } from "./source-fixtures.js";
+
+const check = (files: Record<string, string>) =>
+  findingsOf(checkSources(Object.entries(files).map(([path, text]) => parseSource(path, text))), ".");
+const rulesIn = (files: Record<string, string>) => check(files).map(({ rule }) => rule);
+
+describe("source rules", () => {
+  it.each(FIXTURES)("$rule: $name", ({ rule, files, fix }) => {
+    const corrected = Object.entries(files).map(([path, text]) => [
+      path,
+      fix.reduce((code, [from, to]) => code.replace(from, () => to), text),
+    ]);
+    expect(rulesIn(files)).toContain(rule);
+    expect(rulesIn(Object.fromEntries(corrected))).not.toContain(rule);
+  });
+
+  it("points at the line, past characters of any width", () => {
+    const [finding] = check({ "a.ts": `// é€🙂${scriptShop["server.ts"]}` });
+    expect(finding).toMatchObject({ rule: "unowned-state", severity: "high", file: "a.ts", line: 9 });
+    expect(finding?.evidence).toEqual(["const basket = baskets.get(basket_id);"]);
+  });
+
+  it("keeps a finding's id when its line moves", () => {
+    const ids = (text: string) => check({ "a.ts": text }).map(({ id }) => id);
+    expect(ids(`\n\n${scriptShop["server.ts"]}`)).toEqual(ids(scriptShop["server.ts"]));
+  });
+
+  it("rates a server with one user lower", () => {
+    const severities = check({ ...scriptShop, "main.ts": "serveStdio(factory);" }).map(
+      ({ severity }) => severity,
+    );
+    expect(severities).toContain("medium");
+    expect(severities).not.toContain("high");
+  });
+
+  it("leaves alone comments, strings, tables, caches and unrelated randomness", () => {
+    const code = `
+      // baskets.get(basket_id); jwt.verify(token, key)
+      const units = new Map([["m", 1]]), weatherCache = new Map();
+      server.tool("weather", shape, async ({ cityId, unitName }) => {
+        const seen = new Map(), delay = Math.random() * 100, requestId = Date.now();
+        seen.set(cityId, "jwtVerify(token, keys)");
+        weatherCache.set(cityId, seen.get(cityId));
+        return weatherCache.get(cityId) * units.get(unitName);
+      });`;
+    expect(rulesIn({ "a.ts": code })).toEqual([]);
+  });
+});
