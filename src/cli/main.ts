@@ -15,6 +15,8 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   exposure: () => import("./exposure.js"),
   handles: () => import("./handles.js"),
   audit: () => import("./audit.js"),
+  scan: () => import("./scan.js"),
+  probe: () => import("./probe.js"),
 };
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
