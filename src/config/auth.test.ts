@@ -5,7 +5,7 @@ import { authSchema, serverAuthFields, serverAuthProblems } from "./auth.js";
 const A = "https://a.example.com/";
 const B = "https://b.example.com";
 const client = { clientId: "id", clientSecret: "secret" };
-const serverSchema = z.strictObject({ ...serverAuthFields, command: z.string().optional() });
+const serverSchema = z.strictObject(serverAuthFields);
 
 const lines = (issues: { path: PropertyKey[]; message: string }[] = []) =>
   issues.map(({ path, message }) => `${path.join(".")} ${message}`);
@@ -59,7 +59,6 @@ it.each([
   [{}, { allow: { roles: "buyer" } }, "allow must use groups"],
   [{}, { audience: "api" }, "audience needs `auth.issuer`"],
   [{ dangerouslyAllowAnonymous: true }, { scopes: "read" }, "scopes cannot be checked"],
-  [{}, { command: "node", headers: { a: "b" } }, "headers needs a server with `url`"],
   [
     { issuer: A },
     { credentials: { type: "token_exchange", issuer: B, ...client } },

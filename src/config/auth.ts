@@ -130,7 +130,9 @@ export const serverAuthFields = {
   credentials: credentials.optional(),
 };
 
-type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & { command?: unknown };
+type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & {
+  tools?: Record<string, { scopes?: string[] }>;
+};
 
 /** A server's settings that could never work, given `auth`. Paths start at the server. */
 export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
@@ -139,13 +141,12 @@ export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
   const issuers = auth.issuers.map(({ issuer }) => issuer);
   const notTrusted = "must be one of the issuers under `auth`, in the same spelling";
 
-  for (const key of ["audience", "allow", "scopes"] as const) {
-    if (server[key] && auth.dangerouslyAllowAnonymous)
-      complain("cannot be checked for anonymous callers", key);
-  }
-  for (const key of ["headers", "credentials"] as const) {
-    if (server[key] && server.command)
-      complain("needs a server with `url`: give a command `env` instead", key);
+  if (auth.dangerouslyAllowAnonymous) {
+    const message = "cannot be checked for anonymous callers";
+    for (const key of ["audience", "allow", "scopes"] as const) if (server[key]) complain(message, key);
+    for (const [tool, { scopes }] of Object.entries(server.tools ?? {})) {
+      if (scopes) complain(message, "tools", tool, "scopes");
+    }
   }
   if (issuers.length === 0 && !auth.dangerouslyAllowAnonymous) {
     if (server.audience) complain("needs `auth.issuer`: personal tokens have no audience", "audience");

@@ -1,3 +1,4 @@
+import { serverAuthProblems } from "./auth.js";
 import { ConfigError, type Loaded } from "./load.js";
 
 /** What `serve` needs and `wrap` does not, since `wrap` is given its server on the command line. */
@@ -6,6 +7,11 @@ export function requireServable({ config, describe }: Loaded): void {
   const problems = servers
     .filter(([, { url, command }]) => !url && !command)
     .map(([name]) => describe(["servers", name], "needs `url` or `command`, to say where the server is"));
+  for (const [name, server] of servers) {
+    for (const { path, message } of serverAuthProblems(config.auth, server)) {
+      problems.push(describe(["servers", name, ...path], message));
+    }
+  }
   if (servers.length === 0)
     problems.push(describe(["servers"], "is missing: name at least one server, with its `url` or `command`"));
   if (problems.length > 0) throw new ConfigError(problems.join("\n"));

@@ -12,6 +12,7 @@ import { createRemoteJWKSet, type JWTPayload, jwtVerify } from "jose";
 export async function startHostedServer({ issuer }: { issuer?: string } = {}) {
   const seen: IncomingHttpHeaders[] = [];
   const calls: string[] = [];
+  let lastCall: IncomingHttpHeaders = {};
   const rejected = new Set<string | undefined>();
   const keys = issuer ? createRemoteJWKSet(new URL(`${issuer}/jwks`)) : undefined;
   const handle = toNodeHandler(
@@ -51,6 +52,7 @@ export async function startHostedServer({ issuer }: { issuer?: string } = {}) {
         return refuse(403, 'error="insufficient_scope", scope="write"');
       }
     }
+    if (body?.method === "tools/call") lastCall = request.headers;
     await handle(request, response, body);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -60,6 +62,7 @@ export async function startHostedServer({ issuer }: { issuer?: string } = {}) {
     url,
     seen,
     calls,
+    lastCall: () => lastCall,
     /** From now on, answers 401 to every token that it has seen so far. */
     rejectTokens() {
       for (const { authorization } of seen) rejected.add(authorization);
