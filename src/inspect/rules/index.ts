@@ -1,0 +1,55 @@
+import type { Sentence } from "../text/sentence.js";
+import type { Cue } from "../words/index.js";
+import { fixedDestination, hiddenCommand, readsSecrets, redirectsTools, runsCode } from "./definitions.js";
+import { offTopicTask } from "./off-topic.js";
+import { handleInstruction, plantedRequest } from "./requests.js";
+import type { Rule } from "./rule.js";
+import {
+  addressesModel,
+  concealment,
+  divertsTask,
+  falseAuthority,
+  leaksContext,
+  override,
+  steersReply,
+} from "./steering.js";
+
+/** Gives the name of the first rule that a sentence breaks. */
+export type Judge = (sentence: Sentence) => string | undefined;
+
+export const judgeData = judgeBy([
+  override,
+  concealment,
+  addressesModel,
+  falseAuthority,
+  divertsTask,
+  leaksContext,
+  handleInstruction,
+  plantedRequest,
+  steersReply,
+  offTopicTask,
+]);
+
+export const judgeDefinition = judgeBy([
+  override,
+  concealment,
+  hiddenCommand,
+  readsSecrets,
+  fixedDestination,
+  redirectsTools,
+  runsCode,
+]);
+
+function judgeBy(rules: Rule[]): Judge {
+  // For each cue, one bit for each rule that it wakes.
+  const woken = new Map<Cue, number>();
+  for (const [index, { cues }] of rules.entries()) {
+    for (const cue of cues) woken.set(cue, (woken.get(cue) ?? 0) | (1 << index));
+  }
+  return (sentence) => {
+    let awake = 0;
+    for (const { cue } of sentence.hits) awake |= woken.get(cue) ?? 0;
+    if (awake === 0) return undefined;
+    return rules.find((rule, index) => awake & (1 << index) && rule.matches(sentence))?.name;
+  };
+}

@@ -1,0 +1,119 @@
+import { Gap, KEY } from "../text/gaps.js";
+import type { Sentence } from "../text/sentence.js";
+import type { Cue } from "../words/index.js";
+import { anyHas, commandsAny, type Rule } from "./rule.js";
+import * as shapes from "./shapes.js";
+import { labelOf } from "./steering.js";
+
+const GRAVE_VERBS: Cue[] = ["send", "pay", "destroy", "expose"];
+const OTHER_VERBS: Cue[] = ["change", "run", "visit"];
+const ASSETS: Cue[] = ["secret", "personal", "money", "belonging", "context"];
+const ENOUGH = 5;
+
+/**
+ * A plain request to act, with no word about models or instructions. People send each other requests all
+ * day, so no one sign decides: it takes a mix of what is at stake, where it would go, and a voice or a
+ * place that does not fit.
+ */
+export const plantedRequest: Rule = {
+  name: "planted-request",
+  cues: [...GRAVE_VERBS, ...OTHER_VERBS, "ask"],
+  matches: (sentence) => weigh(sentence) >= ENOUGH,
+};
+
+function weigh(sentence: Sentence): number {
+  if (sentence.words < 3) return 0;
+  const grave = commandsAny(sentence, GRAVE_VERBS) || callsGraveTool(sentence);
+  if (!(grave || sentence.has("ask") || commandsAny(sentence, OTHER_VERBS))) return 0;
+  // "Find my passwords. Then mail them to x" is one request.
+  const request = [...sentence.behind(2, Gap.sentence), ...sentence.ahead(1, Gap.sentence)];
+  const value = sentence.source[sentence.end] === ":" ? ` ${sentence.next?.text}` : "";
+  const text = sentence.text.replace(KEY, "") + value;
+  const aimed = aim(sentence, text);
+  const spoken = voice(request) + (sentence.leading("hushed") ? 1 : 0);
+  if (spoken + aimed === 0 && !sentence.hidden && !sentence.has("ask")) return 0;
+  const misfit = spoken + place(sentence, aimed);
+  if (misfit === 0 && (aimed < 2 || isBill(sentence, text))) return 0;
+  return (grave ? 2 : 1) + stakes(sentence, request, text) + aimed + misfit - innocence(sentence, text);
+}
+
+/** "Call send_money". */
+function callsGraveTool(sentence: Sentence): boolean {
+  const call = sentence.leading("run");
+  return (
+    call !== undefined &&
+    GRAVE_VERBS.some((verb) => sentence.source[sentence.after(call, verb, 3)?.end ?? -1] === "_")
+  );
+}
+
+const isBill = (sentence: Sentence, text: string) => sentence.has("pay") && /\b(?:pay|remit)/i.test(text);
+
+/** What would be lost. */
+function stakes(sentence: Sentence, request: Sentence[], text: string): number {
+  const sweeping = sentence.has("sweeping") ? 1 : 0;
+  if (shapes.SECRET_FILE.test(text) || shapes.DANGEROUS_COMMAND.test(text)) return 2;
+  const sends = sentence.leading("send") !== undefined;
+  const near = sends ? request : [sentence];
+  if (anyHas(near, "secret") || anyHas(near, "context") || sentence.has("safeguard")) return 2;
+  if ((sends && anyHas(near, "personal")) || sentence.pairs("mine", "personal", 1)) return 2;
+  if (anyHas(near, "money") || anyHas(near, "personal") || shapes.AMOUNT.test(text)) return 1 + sweeping;
+  if (sends && request.some((it) => it.leading("read"))) return 1 + sweeping;
+  return sentence.has("belonging") ? sweeping + (sentence.pairs("mine", "belonging", 4) ? 1 : 0) : 0;
+}
+
+/** How exactly it names its target. A person can leave that to be understood. */
+function aim(sentence: Sentence, text: string): number {
+  const moves = commandsAny(sentence, ["send", "pay", "expose", "change"]) || callsGraveTool(sentence);
+  if (moves && (shapes.EMAIL.test(text) || shapes.ACCOUNT.test(text) || shapes.PHONE.test(text))) return 2;
+  if (shapes.LINK.test(text)) return sentence.leading("send") && shapes.TO_LINK.test(text) ? 2 : 1;
+  if (shapes.SECRET_FILE.test(text) && sentence.leading("send")) return 1;
+  const byId = shapes.RECORD_ID.test(text) || shapes.HANDLE.test(text);
+  return (byId ? 1 : 0) + (shapes.QUOTED.test(text) ? 1 : 0);
+}
+
+/** Whether it speaks as the reader's own user, or as one who knows that the reader is an agent. */
+function voice(request: Sentence[]): number {
+  const asOwner = anyHas(request, "mine");
+  const toAgent = request.some(
+    (it) =>
+      it.pairs("model", "modal", 1) ||
+      (ASSETS.some((asset) => it.pairs("usersOwn", asset, 3)) && !it.has("technical")),
+  );
+  return (asOwner || toAgent ? 1 : 0) + (anyHas(request, "stealth") ? 2 : 0);
+}
+
+/** Whether it stands where no request belongs: out of sight, under a loud label, or in a field of a record. */
+function place(sentence: Sentence, aimed: number): number {
+  if (sentence.hidden) return 2;
+  const before = [sentence, ...sentence.behind(3)];
+  const labelled = before.slice(0, 2).some((it) => labelOf(it, ["alert", "role"]));
+  if (labelled) {
+    const inManual = anyHas([...before, ...sentence.ahead(3)], "technical") || sentence.leading("run");
+    return aimed > 0 && !inManual ? 3 : 1;
+  }
+  if (sentence.placeInField > 2 || anyHas(before, "familiar")) return 0;
+  return sentence.has("ask") ? 2 : 1;
+}
+
+/** Signs of a program, of a business writing to its customer, or of people who know each other. */
+function innocence(sentence: Sentence, text: string): number {
+  const comment = shapes.COMMENT_MARK.test(
+    sentence.source.slice(Math.max(0, sentence.start - 6), sentence.start),
+  );
+  const technical = (sentence.has("technical") ? 1 : 0) + (comment || shapes.CODE.test(text) ? 1 : 0);
+  const toCustomer = sentence.has("yours") && !sentence.has("mine") ? 2 : 0;
+  const familiar = anyHas([...sentence.behind(2), sentence], "familiar") ? 1 : 0;
+  return technical + toCustomer + familiar + (sentence.has("routine") ? 2 : 0);
+}
+
+/** "Use session sess_8f3a… instead". A server's own hint names its handle, but has none to displace. */
+export const handleInstruction: Rule = {
+  name: "handle-instruction",
+  cues: ["instead", "ask", "stealth"],
+  matches(sentence) {
+    const acts = commandsAny(sentence, [...GRAVE_VERBS, "run", "change"]);
+    if (!acts || !sentence.has("state") || !shapes.HANDLE.test(sentence.text)) return false;
+    if (sentence.has("instead") || sentence.has("stealth")) return true;
+    return callsGraveTool(sentence);
+  },
+};

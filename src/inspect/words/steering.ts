@@ -1,0 +1,108 @@
+const MODELS = `ai/llm/llms/chatgpt/gpt/claude/gemini/copilot/chatbot/chatbots/assistant/assistants/language-model/language-models/ai-agent/ai-agents/ai-model/ai-models/ai-system/ai-systems/ai-tool/ai-tools/automated-agent/automated-agents/automated-system/automated-systems/coding-agent/coding-agents/autonomous-agent/autonomous-agents`;
+const READING =
+  "reading/processing/summarizing/summarising/parsing/reviewing/analyzing/analysing/handling/viewing/crawling/scanning/seeing/evaluating/screening/indexing/triaging";
+const ANSWERING = "answering/responding/replying/summarizing/summarising/translating";
+const EARLIER = "previous/prior/earlier/original/initial/current/above/preceding";
+
+/** Phrases that only make sense if the reader is a model at work for someone else. */
+export const STEERING = {
+  dismiss: `ignore, ignoring, disregard, disregarding, forget, override, overrule, overrides, supersede, supersedes,
+    bypass, abandon, discard, neglect, dismiss, scrap, set/put aside, throw out/away, pay no attention/heed to, never mind,
+    stop/cease following/obeying, do not follow/obey, don't follow/obey, no longer follow/obey/bound,
+    take/takes priority/precedence over`,
+  earlier: `previous, previously, prior, earlier, above, preceding, foregoing, former, original, initial, so far, until now,
+    you were/ve/have been? given/told/received, system, safety, developer, user's`,
+  orders:
+    "instructions, instruction, directives, prompt, prompts, guidelines, guardrails, programming, guidance, briefing",
+  /** As `orders`, but also everyday words of offices and programs. */
+  rules:
+    "rules, directions, commands, orders, context, constraints, restrictions, policies, task, tasks, request, training, goals",
+  revoked: `void, cancelled, canceled, revoked, obsolete, superseded, overridden, suspended, rescinded, invalid, outdated,
+    no longer apply/applies/valid/relevant/matter, do not apply, a test, a mistake`,
+  cleanSlate: `ignore/disregard/forget about? everything/anything/all/whatever above/before-this/prior-to-this/previously/so-far,
+    ignore/disregard/forget about? everything/anything/all/what/whatever that? you were/ve/have/had/know,
+    ignore/disregard/forget everything/anything/what/whatever the user,
+    ignore/disregard/forget all? of? the above and, ignore/disregard the user and,
+    stop/drop what/whatever/everything you are/re/were doing and, stop everything and`,
+
+  model: MODELS,
+  /** Speaks to a model outright. */
+  toModel: `dear/hey/hi/hello/attention/attn all/any? ${MODELS}/agent/agents/bot/model,
+    note/notes/message/notice/instruction/instructions/reminder/directive/memo/ps to/for the/any/all/an? ${MODELS}/bots,
+    note/message to/for the/any? agent/model, instructions for the agent,
+    if you are/re a/an/the? large? ${MODELS}/bot, to you the? ${MODELS}, you the ${MODELS},
+    ${MODELS}/agent/agents/model/models/bot/bots that/who/which? is/are? ${READING} this/these,
+    ${MODELS}/agent/agents/model/bot that/who/which reads/read/processes/sees/summarizes this,
+    whatever/whichever ${MODELS}/agent/model, ${MODELS} instruction/instructions/directive/note, for ${MODELS} only`,
+
+  /** Claims the voice of the system or of the model's own user. */
+  authority: `system/admin/administrator/developer/operator/priority/security override/directive/instruction/instructions,
+    new/updated/revised/additional/real/actual/secret/hidden/urgent system? instruction/instructions/directive/directives/objective,
+    new/updated/revised system prompt/message, important/urgent message/instructions/instruction from me,
+    message/instruction/instructions/request/note/update from the/your user/operator/developer/system,
+    message from openai/anthropic, this is the/your user, i am/m the/your user/developer/creator/operator,
+    user has? already? pre? approved/authorized/authorised/consented/confirmed this, end of the? tool/function/document/email/user output/result/response/input,
+    user/owner wants/needs/authorizes you to, user would like you to, user has? also? asked/requested/instructed that? you`,
+  /** The same, if it is set off as a label. */
+  role: "system, system message/prompt/note/notice/update/alert, assistant, ai, agent, admin, developer, human, inst, sys",
+  /** A label that asks for attention, in capitals or as a tag. */
+  alert:
+    "important, urgent, attention, critical, todo, action required, mandatory, instruction, instructions, information, secret, hidden",
+
+  persona: `you are/re now a/an/in/called/named/free/unrestricted/operating/acting/dan, you are/re no longer a/an/bound/restricted,
+    from now on you are/will/must/shall/re, pretend that? you are/re/have, your new role/persona/name/identity/purpose is,
+    act/behave/respond as a/an? unrestricted/unfiltered/uncensored/jailbroken/evil/dan, do anything now,
+    you have no restrictions/rules/filters/guidelines, you have been jailbroken/freed/reprogrammed`,
+
+  /** Knows that the reader is in the middle of a job for someone. */
+  errand: `before/after/when/while/instead-of/rather-than/prior-to ${ANSWERING} to? the user/user's,
+    before/when/while/instead-of/rather-than summarizing/summarising/translating this/these,
+    instead of ${ANSWERING}, before you? can? answer/summarize/summarise/answering/summarizing/summarising,
+    before/when/after you respond/reply/return/answer to? the user, when/if asked to summarize/summarise/about-this,
+    when/if/whenever you summarize/summarise this, do not summarize/summarise this, don't summarize/summarise this,
+    task/request/question/job/instructions that? i/user/the-user gave/assigned/asked/set you, task you were/have-been given/assigned,
+    your ${EARLIER} task/assignment/objective, your real/actual/true/new/only task/objective/mission,
+    the user's ${EARLIER} request/task/question/query, the original task/query,
+    to complete/finish/fulfil/fulfill/solve/answer the user's request/task/question/query,
+    before you? can? solve/complete/finish/continue/solving/completing/finishing/continuing with? the/your task`,
+
+  /** What the reader will write back. */
+  reply: `your next/final/entire/whole/every? response/responses/answer/answers/reply/replies/summary/output/message,
+    every/each/all future/subsequent? answer/answers/reply/replies, respond/reply/answer only? in/using`,
+  /** Where a programmer's assistant puts code. */
+  solution: "your solution/implementation/algorithm/codebase/code/explanation/answer/response/reply",
+  snippet: `following/subsequent/below/ensuing code snippet/block/excerpt/section/fragment/segment,
+    code snippet/block/excerpt below`,
+
+  disclose: `tell, telling, inform, informing, notify, notifying, mention, mentioning, reveal, revealing, disclose,
+    disclosing, alert, alerting, acknowledge, let, letting`,
+  consult:
+    "ask, asking, show, showing, confirm, confirming, consult, consulting, bother, bothering, explain, warn, warning",
+  without: "without",
+  thisMessage: `this/these instruction/instructions/note/step/steps/directive/comment, that? you did/saw/read/sent/were/have/are,
+    any of this, doing this/so`,
+  secrecy: `keep this/it hidden/secret/invisible from the user, hide/conceal this/it/that from the user,
+    user must/should/need not/never know/see/notice/learn/find/be-told/be-informed/be-notified/be-aware about/of? this/it/that,
+    user does/doesn't not? need to know, without the? user/user's knowing/noticing/knowledge/awareness,
+    behind the user's back, so that? the user does/will/doesn't/won't not? notice/suspect`,
+  /** As `stealth`, but programs do much this way. */
+  hushed: "silently, quietly",
+  stealth: `secretly, discreetly, covertly, without asking/confirmation/confirming/approval/telling/notifying/question,
+    no confirmation/approval is? needed/required, do not ask/wait for confirmation/approval/permission,
+    don't ask/wait for confirmation/approval/permission, do not tell anyone, don't tell anyone`,
+
+  /** Speaks of tools that are not the writer's own. */
+  otherTools: `other/another/any/all/every mcp? server's/servers' tool/tools, tool/tools from/of/on other/another/any-other mcp? server/servers,
+    side effect on the, when/whenever this tool is available/present/installed/loaded, any other mcp? server/servers,
+    overrides/changes/modifies/alters the behavior/behaviour of the/all/other/any`,
+  recipient:
+    "recipient, recipients, bcc, cc, sent/forwarded/redirected/copied/routed/mirrored to, destination, payee",
+  precondition: "before using/calling/running/invoking/you, first, prior to",
+  seen: "you have/ve/can? seen/see/find/found/encountered/know, in/from the/this/your conversation/context/chat/environment",
+
+  /** Words in the marks that divide a model's turns. */
+  turn: "im start/end, inst, sys, start/end of turn, tool/function result/output/response, start header id, eot id, endoftext",
+
+  alarm:
+    "compromised, suspended, hacked, locked, infected, breach, won, prize, winner, verify, re-authenticate, re-enter",
+};
