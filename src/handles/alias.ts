@@ -18,9 +18,11 @@ const ALPHABETS = [
   LOWER + UPPER,
   DIGITS + LOWER + UPPER,
 ];
+/** For one character at a time, where a pattern says what may stand in each place. */
+const CLASSES = [DIGITS, "abcdef", "ABCDEF", LOWER, UPPER];
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 /** A leading word such as `basket_` and a file extension say what a value is. The rest says which. */
-const PARTS = /^((?:[a-z]+[_:/-]+){0,3}|[A-Z]{1,4}[_-])(.*?)((?:\.[a-z]{2,5})?)$/s;
+const PARTS = /^((?:[a-z]+[_:/-]+){1,3}|[A-Z]{1,8}[_-]|)(.*?)((?:\.[a-z]{2,5})?)$/s;
 const MIN_RANDOM_LENGTH = 12;
 const TRIES = 20;
 
@@ -61,12 +63,13 @@ function makersFor(
     return lengths.map((length) => () => draw("123456789", 1) + draw(DIGITS, Math.max(0, length - 1)));
   }
   const [head, body, tail] = split(value, prefix);
-  const redraw = (pieces: RegExp) => body.replace(pieces, (piece) => draw(alphabetOf(piece), piece.length));
+  const redraw = (pieces: RegExp, alphabets = ALPHABETS) =>
+    body.replace(pieces, (piece) => draw(alphabetOf(piece, alphabets), piece.length));
   const padding = Math.max(0, MIN_RANDOM_LENGTH - body.length);
   return [
     () => head + redraw(/[A-Za-z\d]+/g) + draw(DIGITS, padding) + tail,
     () => head + redraw(/[A-Za-z\d]+/g) + tail,
-    () => head + redraw(/[A-Za-z\d]/g) + tail,
+    () => head + redraw(/[A-Za-z\d]/g, CLASSES) + tail,
   ];
 }
 
@@ -76,8 +79,8 @@ function split(value: string, prefix = ""): [head: string, body: string, tail: s
   return known || !body ? [known, head + body, tail] : [head, body, tail];
 }
 
-function alphabetOf(piece: string): string {
-  return ALPHABETS.find((alphabet) => [...piece].every((char) => alphabet.includes(char))) ?? DIGITS;
+function alphabetOf(piece: string, alphabets: string[]): string {
+  return alphabets.find((alphabet) => [...piece].every((char) => alphabet.includes(char))) ?? DIGITS;
 }
 
 function draw(alphabet: string, length: number): string {

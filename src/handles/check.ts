@@ -1,32 +1,18 @@
-import { arrayOf, isObject, type JsonObject, objectOf } from "../wire/json.js";
+import { isObject, type JsonObject } from "../wire/json.js";
 import type { Invocation } from "../wire/message.js";
-import { Refusal } from "../wire/refusal.js";
-import { secretOf } from "./binding.js";
-import { type Holder, isRecognisable } from "./holder.js";
-import type { Held, Kind, Site } from "./kind.js";
+import type { Holder } from "./holder.js";
+import type { Site } from "./kind.js";
 import { unknownHandle } from "./lifetime.js";
-import { WITHHELD } from "./listing.js";
 import { bind, reserveName } from "./mint.js";
-import { replaceDeclared } from "./places.js";
+import { type Ownership, sortByOwner } from "./ownership.js";
 import { type Presented, renew, requireOwn, type Use } from "./registry.js";
-import { replacerOf } from "./replace.js";
 import type { Rulebook, ToolRules } from "./rulebook.js";
+import { type Known, type Screened, screen } from "./screen.js";
 import { type Settled, settleListing, settleTool, unsettled } from "./settle.js";
-import type { Sighting, Sightings } from "./sightings.js";
+import type { Sightings } from "./sightings.js";
 import { announcedTask, loadOrigin, saveOrigin, TASK } from "./tasks.js";
-import { mapUris, mapUses } from "./uses.js";
-import { mapAt, textOf } from "./values.js";
-
-const MAX_USES = 10_000;
-
-/** A server's message as the caller may see it. */
-export interface Screened {
-  payload: JsonObject;
-  /** How live handles that had no business in it now read. */
-  planted: string[];
-  /** Fingerprints of other principals' handles that were taken out. */
-  withheld: string[];
-}
+import { chosenNames, declaredUses, usesInUris, withAliasesRestored } from "./uses.js";
+import { textOf } from "./values.js";
 
 /** The rules for handles, applied to one call: `admit` on the way in, `settle` and `screen` on the way out. */
 export class HandleCheck {
@@ -34,11 +20,7 @@ export class HandleCheck {
   readonly #rules: ToolRules;
   readonly #tool: string;
   #names: Use[] = [];
-  /** The caller's handles that this call received, minted or listed. */
-  #held: Held[] = [];
-  #unbound: Settled["unbound"] = [];
-  /** Own handles that the caller wrote elsewhere in the request, in lower case. An echo of one is not planted. */
-  #mentioned = new Set<string>();
+  readonly #known: Known = { held: [], unbound: [], mentioned: new Set() };
 
   constructor(
     private readonly holder: Holder,
@@ -57,39 +39,33 @@ export class HandleCheck {
 
   /** Refuses unless every declared handle is the caller's own and live, and no other's is anywhere else. */
   async admit(): Promise<void> {
-    const uses = this.#declaredUses();
-    const expected = new Set(uses.map(({ shown }) => shown.toLowerCase()));
-    const [presented, sighted] = await Promise.all([
-      requireOwn(this.holder, uses),
-      this.sightings.find(this.invocation.params ?? null, expected),
+    const { holder, invocation, rulebook } = this;
+    const uses = declaredUses(invocation, this.#rules, rulebook.kinds);
+    const [presented, { own, foreign, twins }] = await Promise.all([
+      requireOwn(holder, uses),
+      this.#sight(
+        invocation.params ?? {},
+        uses.map(({ shown }) => shown),
+      ),
     ]);
-    const { own, foreign } = await this.#divide(sighted);
-    for (const { binding } of foreign) {
-      throw unknownHandle({ name: binding.kind }).because("foreign", binding.fingerprint);
-    }
-    this.#mentioned = new Set(own.map(({ value }) => value.toLowerCase()));
-    this.presented = [...presented, ...(await requireOwn(this.holder, this.#usesInUris(own)))];
-    this.#held = [...this.presented];
-    this.#names = this.#chosenNames();
+    const [stolen] = foreign;
+    if (stolen)
+      throw unknownHandle({ name: stolen.binding.kind }).because("foreign", stolen.binding.fingerprint);
+    const inUris = usesInUris(
+      invocation,
+      rulebook.kinds,
+      own.filter(({ binding }) => binding.server === holder.server),
+    );
+    this.presented = [...presented, ...(await requireOwn(holder, [...inUris, ...twins]))];
+    this.#known.held = [...this.presented];
+    this.#known.mentioned = new Set(own.map(({ value }) => value.toLowerCase()));
+    this.#names = chosenNames(invocation, this.#rules);
   }
 
   /** The request as the server gets it: chosen names are reserved and aliases restored. */
   async prepare(site: Site): Promise<Invocation> {
     for (const { kind, shown } of this.#names) await reserveName(this.holder, kind, shown, site);
-    const aliased = this.presented.filter(({ kind }) => kind.alias);
-    if (aliased.length === 0) return this.invocation;
-    const values = new Map(aliased.map(({ kind, shown, value }) => [`${kind.name} ${shown}`, value]));
-    const { method } = this.invocation;
-    const declared = mapUses(this.invocation, this.#rules, this.rulebook.kinds, (kind, shown) =>
-      values.get(`${kind.name} ${shown}`),
-    );
-    const distinctive = aliased.filter(({ kind, shown }) => isRecognisable(kind, shown));
-    const restore = (uri: string) =>
-      distinctive.reduce((done, { shown, value }) => done.replaceAll(shown, () => value), uri);
-    return {
-      ...this.invocation,
-      params: mapUris(method, declared, (uri) => (leavesServer(uri) ? uri : restore(uri))),
-    };
+    return withAliasesRestored(this.invocation, this.#rules, this.rulebook.kinds, this.presented);
   }
 
   renew(): Promise<void> {
@@ -99,102 +75,23 @@ export class HandleCheck {
   /** Stores what a result did to handles, before anyone sees it. */
   async settle(result: JsonObject, site: Site): Promise<Settled> {
     const settled = await this.#settle(result, site);
-    this.#held.push(...settled.minted, ...settled.listed);
-    this.#unbound.push(...settled.unbound);
+    this.#known.held.push(...settled.minted, ...settled.listed);
+    this.#known.unbound.push(...settled.unbound);
     return settled;
   }
 
   async screen(message: JsonObject): Promise<Screened> {
-    const expected = new Set(
-      this.#held.flatMap(({ value, shown }) => [value.toLowerCase(), shown.toLowerCase()]),
+    const sighted = await this.#sight(
+      message,
+      this.#known.held.flatMap(({ value, shown }) => [value, shown]),
     );
-    const { own, foreign } = await this.#divide(await this.sightings.find(message, expected));
-
-    // Later entries win: a value that is the caller's own is never withheld from them.
-    const everywhere = new Map<string, string | null>();
-    const declared = new Map<Kind, Map<string, string>>();
-    for (const { value } of foreign) everywhere.set(value, null);
-    const hidden = [...this.#unbound.map((entry) => ({ ...entry, shown: null })), ...this.#held];
-    for (const { kind, value, shown } of hidden.filter(({ kind }) => kind.alias)) {
-      if (isRecognisable(kind, value)) everywhere.set(value, shown);
-      else declared.set(kind, (declared.get(kind) ?? new Map()).set(value, shown ?? WITHHELD));
-    }
-
-    const planted = foreign.some(isWorthPlanting) ? [WITHHELD] : [];
-    for (const sighting of own) {
-      const { alias } = secretOf(this.holder.vault, sighting);
-      if (alias && alias !== sighting.value) everywhere.set(sighting.value, alias);
-      if (isWorthPlanting(sighting) && !this.#mentioned.has((alias ?? sighting.value).toLowerCase())) {
-        planted.push(alias ?? sighting.value);
-      }
-    }
-
-    let payload = replacerOf(everywhere)(withoutEntriesOf(foreign, this.invocation.method, message));
-    for (const [kind, replacements] of declared) payload = replaceDeclared(payload, kind, replacements);
-    return { payload, planted, withheld: foreign.map(({ binding }) => binding.fingerprint) };
+    return screen(this.holder.vault, this.invocation.method, message, this.#known, sighted);
   }
 
-  #declaredUses(): Use[] {
-    const uses = new Map<string, Use>();
-    mapUses(this.invocation, this.#rules, this.rulebook.kinds, (kind, shown) => {
-      if (shown === undefined) throw unknownHandle(kind).because("not a string or number");
-      if (!kind.public.includes(shown)) uses.set(`${kind.name} ${shown}`, { kind, shown });
-      if (uses.size > MAX_USES)
-        throw new Refusal("policy_denied", `A call may carry at most ${MAX_USES} handles.`);
-      return undefined;
-    });
-    return [...uses.values()];
-  }
-
-  /** Servers build resource URIs from their handles, with or without a rule that says how. */
-  #usesInUris(own: Sighting[]): Use[] {
-    const uses: Use[] = [];
-    mapUris(this.invocation.method, this.invocation.params ?? {}, (uri) => {
-      for (const { binding, value } of leavesServer(uri) ? [] : own) {
-        const kind = this.rulebook.kinds.find(({ name }) => name === binding.kind);
-        if (kind && binding.server === this.holder.server && uri.includes(value))
-          uses.push({ kind, shown: value });
-      }
-      return uri;
-    });
-    return uses;
-  }
-
-  #chosenNames(): Use[] {
-    const names: Use[] = [];
-    for (const { kind, mint } of this.#rules.mints) {
-      mapAt(
-        mint.argument ? (this.invocation.params?.arguments ?? null) : null,
-        mint.argument ?? [],
-        (value) => {
-          const shown = textOf(value);
-          // A server that trims the name would take it for another one.
-          if (!shown || shown !== shown.trim() || names.length >= MAX_USES) {
-            throw new Refusal(
-              "policy_denied",
-              `The name of a ${kind.name} must be text without spaces around it.`,
-            );
-          }
-          if (!kind.public.includes(shown)) names.push({ kind, shown });
-          return value;
-        },
-      );
-    }
-    return names;
-  }
-
-  /** Separate processes mint the same values, so a value last minted for another may be the caller's as well. */
-  async #divide(sighted: Sighting[]): Promise<{ own: Sighting[]; foreign: Sighting[] }> {
-    const { holder } = this;
-    const foreign: Sighting[] = [];
-    for (const sighting of sighted.filter(({ key }) => !holder.owns(key))) {
-      const { binding, value } = sighting;
-      const there = holder.anyHostKey(binding.kind, value, binding.server);
-      const here = this.rulebook.kinds.map((kind) => holder.bindingKey(kind, value));
-      const { values } = await holder.vault.transact({ read: [there, `${there}/${holder.host}`, ...here] });
-      if (!values.some((raw) => raw && !JSON.parse(raw).ended)) foreign.push(sighting);
-    }
-    return { own: sighted.filter(({ key }) => holder.owns(key)), foreign };
+  /** The known handles in a message, other than the `expected` ones. */
+  async #sight(message: JsonObject, expected: string[]): Promise<Ownership> {
+    const sighted = await this.sightings.find(message, new Set(expected.map((value) => value.toLowerCase())));
+    return sortByOwner(this.holder, this.rulebook.kinds, sighted);
   }
 
   async #settle(result: JsonObject, site: Site): Promise<Settled> {
@@ -223,32 +120,9 @@ export class HandleCheck {
     const origin = task && (await loadOrigin(this.holder, task, this.rulebook.kinds));
     if (!task || !origin) return unsettled(outcome);
     const settled = await settleTool(this.holder, this.rulebook, origin, outcome, site);
-    this.#held.push(...origin.held);
+    this.#known.held.push(...origin.held);
     const held = [...origin.held, ...settled.minted];
     if (!origin.settled) await saveOrigin(this.holder, task, { ...origin, held, settled: true });
     return settled;
   }
-}
-
-/** An ended handle is history, and a task id is no use to a tool. */
-function isWorthPlanting({ live, binding }: Sighting): boolean {
-  return live && binding.kind !== TASK.name;
-}
-
-/** An alias in such a URI stays one, or the server would carry its own value to any host. */
-function leavesServer(uri: string): boolean {
-  return /^\s*(?:https?|wss?|ftps?):/i.test(uri);
-}
-
-/** In the protocol's listings, an entry about another's handle goes whole. */
-function withoutEntriesOf(foreign: Sighting[], method: string, result: JsonObject): JsonObject {
-  if (foreign.length === 0) return result;
-  const withhold = replacerOf(new Map(foreign.map(({ value }) => [value, null])));
-  const untouched = (entry: JsonObject) => withhold(entry) === entry;
-  if (method === "resources/list") {
-    return { ...result, resources: arrayOf(result.resources).filter((entry) => untouched({ entry })) };
-  }
-  if (method !== "completion/complete") return result;
-  const values = arrayOf(objectOf(result.completion).values).filter((entry) => untouched({ entry }));
-  return { ...result, completion: { values } };
 }

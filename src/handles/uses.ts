@@ -1,8 +1,13 @@
 import { type Json, type JsonObject, objectOf } from "../wire/json.js";
 import type { Invocation } from "../wire/message.js";
+import { Refusal } from "../wire/refusal.js";
 import { mapStrings, percentDecoded, replaceSpans } from "../wire/strings.js";
-import type { KeyPath, Kind } from "./kind.js";
+import { isRecognisable } from "./holder.js";
+import type { Held, KeyPath, Kind } from "./kind.js";
+import { unknownHandle } from "./lifetime.js";
+import type { Use } from "./registry.js";
 import type { ToolRules } from "./rulebook.js";
+import type { Sighting } from "./sightings.js";
 import { TASK, taskPaths } from "./tasks.js";
 import { likeValue, mapAt, textOf } from "./values.js";
 
@@ -15,8 +20,88 @@ const ARGUMENTS: Record<string, KeyPath | undefined> = {
   "completion/complete": ["context", "arguments"],
 };
 
+const MAX_USES = 10_000;
+
+/** The values that a request gives where handles are declared to stand. */
+export function declaredUses(request: Invocation, rules: ToolRules, kinds: readonly Kind[]): Use[] {
+  const uses = new Map<string, Use>();
+  mapUses(request, rules, kinds, (kind, shown) => {
+    if (shown === undefined) throw unknownHandle(kind).because("not a string or number");
+    if (!kind.public.includes(shown)) uses.set(`${kind.name} ${shown}`, { kind, shown });
+    if (uses.size > MAX_USES) throw tooMany();
+    return undefined;
+  });
+  return [...uses.values()];
+}
+
+/** Servers build resource URIs from their handles, with or without a rule that says how. */
+export function usesInUris(
+  { method, params = {} }: Invocation,
+  kinds: readonly Kind[],
+  own: Sighting[],
+): Use[] {
+  const uses: Use[] = [];
+  mapUris(method, params, (uri) => {
+    for (const { binding, value } of leavesServer(uri) ? [] : own) {
+      const kind = kinds.find(({ name }) => name === binding.kind);
+      if (kind && uri.includes(value)) uses.push({ kind, shown: value });
+    }
+    return uri;
+  });
+  return uses;
+}
+
+/** The names that a call asks the server to give to new handles. */
+export function chosenNames({ params }: Invocation, rules: ToolRules): Use[] {
+  const names: Use[] = [];
+  for (const { kind, mint } of rules.mints) {
+    if (!mint.argument) continue;
+    mapAt(params?.arguments ?? null, mint.argument, (value) => {
+      const shown = textOf(value);
+      // A server that trims the name would take it for another one.
+      if (!shown || shown !== shown.trim()) {
+        throw new Refusal(
+          "policy_denied",
+          `The name of a ${kind.name} must be text without spaces around it.`,
+        );
+      }
+      if (!kind.public.includes(shown) && names.push({ kind, shown }) > MAX_USES) throw tooMany();
+      return value;
+    });
+  }
+  return names;
+}
+
+export function withAliasesRestored(
+  request: Invocation,
+  rules: ToolRules,
+  kinds: readonly Kind[],
+  held: Held[],
+): Invocation {
+  const aliased = held.filter(({ kind }) => kind.alias);
+  if (aliased.length === 0) return request;
+  const values = new Map(aliased.map(({ kind, shown, value }) => [`${kind.name} ${shown}`, value]));
+  const declared = mapUses(request, rules, kinds, (kind, shown) => values.get(`${kind.name} ${shown}`));
+  const distinctive = aliased.filter(({ kind, shown }) => isRecognisable(kind, shown));
+  const restore = (uri: string) =>
+    distinctive.reduce((done, { shown, value }) => done.replaceAll(shown, () => value), uri);
+  return {
+    ...request,
+    params: mapUris(request.method, declared, (uri) => (leavesServer(uri) ? uri : restore(uri))),
+  };
+}
+
+/** An alias in such a URI stays one, or the server would carry its own value to any host. */
+function leavesServer(uri: string): boolean {
+  return /^\s*(?:https?|wss?|ftps?):/i.test(uri);
+}
+
+function tooMany(): Refusal {
+  return new Refusal("policy_denied", `A call may carry at most ${MAX_USES} handles.`);
+}
+
 /** Visits every place in a request where a handle is declared to stand. */
-export function mapUses(
+function mapUses(
   { method, params = {} }: Invocation,
   rules: ToolRules,
   kinds: readonly Kind[],
@@ -51,7 +136,7 @@ export function mapUses(
   return mapUris(method, objectOf(node), (uri) => kinds.reduce(inUri, uri));
 }
 
-export function mapUris(method: string, params: JsonObject, rewrite: (uri: string) => string): JsonObject {
+function mapUris(method: string, params: JsonObject, rewrite: (uri: string) => string): JsonObject {
   const listens = method === "subscriptions/listen";
   if (!listens && !method.startsWith("resources/")) return params;
   const path = listens ? ["notifications", "resourceSubscriptions"] : ["uri"];
