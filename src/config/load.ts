@@ -55,8 +55,10 @@ export function parseYaml<T>(
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const at = (offset: number, problem: string) =>
     inert(`${file}:${lineCounter.linePos(offset).line}: ${problem}`);
-  const describe = (path: KeyPath, problem: string) =>
-    at(offsetOf(document, path), `${path.length > 0 ? path.map(String).join(".") : "The file"} ${problem}`);
+  const describe = (path: KeyPath, problem: string) => {
+    const { offset, written } = locate(document, path);
+    return at(offset, `${written.join(".") || "The file"} ${problem}`);
+  };
 
   const garbled = text.search(/[\0\uFFFD]/);
   if (garbled >= 0) throw new ConfigError(at(garbled, "This is not UTF-8 text. Save the file as UTF-8."));
@@ -106,21 +108,22 @@ function serverAt(document: Document, offset: number): string | undefined {
   return isScalar(entry?.key) ? String(entry.key.value) : undefined;
 }
 
-/** Where the deepest part of `path` that the file has begins. */
-function offsetOf(document: Document, path: KeyPath): number {
+/** Where the deepest part of `path` that the file has begins, and the path as the file spells it. */
+function locate(document: Document, path: KeyPath): { offset: number; written: string[] } {
   let node: unknown = document.contents;
   let offset = 0;
+  const written: string[] = [];
   for (const step of path) {
     if (isAlias(node)) node = node.resolve(document);
     // A list may be written as its one item.
     if (typeof step === "number" && !isSeq(node)) continue;
+    written.push(String(step));
     const pair = isMap(node)
       ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step)
       : undefined;
     const found = isSeq(node) ? node.items[Number(step)] : pair?.key;
-    if (!isNode(found)) break;
-    offset = found.range?.[0] ?? offset;
+    if (isNode(found)) offset = found.range?.[0] ?? offset;
     node = pair ? pair.value : found;
   }
-  return offset;
+  return { offset, written };
 }

@@ -30,7 +30,7 @@ export function namesAnyOf(paths: string[]): (text: string) => boolean {
       word.replace(/^file:(?:\/\/[^/]*)?/, "").replace(/^(?:~|\$\{?home\}?)(?=\/)/, home),
     );
     if (isAbsolute(path)) return isInside(path);
-    if (!alone && !path.includes("/")) return false;
+    if (!alone && !word.includes("/")) return false;
     return (isInside(fold(resolve(path))) && /[./]/.test(path)) || couldResolveInside(path);
   };
 
