@@ -105,6 +105,10 @@ test.each([
   [SHOP.replace("shop:", "my shop:"), "f.yaml:2: servers.my shop must be up to 64 letters"],
   [SHOP.replace("http://", ""), "f.yaml:3: servers.shop.url must be a URL"],
   ["servers:\n  a:\n    command: node server.js", "f.yaml:3: servers.a.command must be a list of words"],
+  [`\`\`\`yaml\n${SHOP}\`\`\``, "f.yaml:1: This is a Markdown code fence"],
+  [`gate:\u00a0strict\n${SHOP}`, "f.yaml:1: This line has a no-break"],
+  [`// Ours\n${SHOP}`, "f.yaml:1: A comment starts with #"],
+  ["\n", "f.yaml:1: The file is empty"],
   ["- a", "f.yaml:1: The file must be a mapping"],
 ])("mistake %# names its line and the fix", (text, message) => {
   expect(() => parse(text)).toThrow(message);

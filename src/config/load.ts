@@ -4,7 +4,7 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, pa
 import type { ZodType } from "zod";
 import { messageOf } from "../events/log.js";
 import { inert } from "../wire/inert.js";
-import { type KeyPath, plainWords, problemsOf, YAML_ADVICE } from "./problems.js";
+import { adviceOnSyntax, type KeyPath, plainWords, problemsOf } from "./problems.js";
 import { type Config, configSchema } from "./schema.js";
 import { expandVariables, shieldVariables } from "./variables.js";
 
@@ -64,8 +64,12 @@ export function parseYaml<T>(
   if (garbled >= 0) throw new ConfigError(at(garbled, "This is not UTF-8 text. Save the file as UTF-8."));
   // Later syntax errors mostly follow from the first.
   const [syntax] = document.errors;
-  if (syntax)
-    throw new ConfigError(at(syntax.pos[0], `${syntax.message}. ${YAML_ADVICE[syntax.code] ?? ""}`.trim()));
+  if (syntax) {
+    const line = text.split("\n")[lineCounter.linePos(syntax.pos[0]).line - 1] ?? "";
+    throw new ConfigError(at(syntax.pos[0], adviceOnSyntax(syntax, line)));
+  }
+  // A file that was cut off while it was saved must not pass for one that asks for the defaults.
+  if (text.trim() === "") throw new ConfigError(at(0, "The file is empty."));
 
   const unset = expandVariables(document, env).filter(({ offset }) => {
     const server = serverAt(document, offset);

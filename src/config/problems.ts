@@ -3,7 +3,7 @@ import type { z } from "zod";
 
 export type KeyPath = readonly PropertyKey[];
 
-export const YAML_ADVICE: Record<string, string | undefined> = {
+const YAML_ADVICE: Record<string, string | undefined> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BAD_INDENT: "Line the key up with its neighbours.",
   DUPLICATE_KEY: "Keep one of them.",
@@ -12,6 +12,17 @@ export const YAML_ADVICE: Record<string, string | undefined> = {
   MULTILINE_IMPLICIT_KEY: "A key needs a colon and a space after it.",
   MULTIPLE_DOCS: "Remove the second `---`.",
 };
+
+/** What comes along when text is pasted, and is hard to see as the cause. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, "This is a Markdown code fence. Remove it, and the closing one."],
+  [/^\s*\/[/*]/, "A comment starts with #."],
+  [/[^\S \t]/, "This line has a no-break or other special space. Use plain ones."],
+];
+
+export function adviceOnSyntax({ code, message }: { code: string; message: string }, line: string): string {
+  return PASTED.find(([sign]) => sign.test(line))?.[1] ?? `${message}. ${YAML_ADVICE[code] ?? ""}`.trim();
+}
 
 const TYPE_WORDS: Record<string, string | undefined> = {
   object: "a mapping of keys to values",
