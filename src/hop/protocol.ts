@@ -1,0 +1,51 @@
+import type { Json } from "../wire/json.js";
+
+/** Where a node listens. `advertise` is the host at which the others reach it, if not `host`. */
+export interface HopAddress {
+  host: string;
+  port?: number;
+  advertise?: string;
+}
+
+/** What both ends of a forwarded call share. */
+export interface Exchange {
+  /** Aborts on the answering node when it does on the asking one, or when that one goes. */
+  signal: AbortSignal;
+  /** Sends something ahead of the answer, such as a notification. */
+  emit(event: Json): void;
+}
+
+export interface HopListener {
+  /** Under this id the node is leased in the store. No two runs share one. */
+  id: string;
+  close(): Promise<void>;
+}
+
+/** The node has stopped, and whatever it held is lost. */
+export class NodeGone extends Error {}
+
+/** A line of the reply. */
+export type Frame = { event: Json } | { answer: Json };
+
+/** Proves that a request comes from a holder of the store's keys, before its body is read. */
+export interface Ticket {
+  nonce: string;
+  /** By the store's clock. */
+  at: number;
+}
+
+export const TICKET_HEADER = "handleguard-ticket";
+
+export function nodeKey(id: string): string {
+  return `node/${id}`;
+}
+
+/** The path names the version of this protocol, and the node that the caller expects to find. */
+export function nodePath(id: string): string {
+  return `/hop/1/${id}`;
+}
+
+/** Every part is sealed for its place, so none can be moved to another node, call or position. */
+export function contextOf(id: string, ...place: (string | number)[]): string {
+  return [nodePath(id), ...place].join("/");
+}
