@@ -15,6 +15,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   exposure: () => import("./exposure.js"),
   handles: () => import("./handles.js"),
   audit: () => import("./audit.js"),
+  report: () => import("./report.js"),
   scan: () => import("./scan.js"),
   probe: () => import("./probe.js"),
 };

@@ -34,6 +34,8 @@ export interface AuditEvent {
   code?: string;
   /** What only the operator learns, such as whether a refused handle was `foreign` or `unknown`. */
   reason?: string;
+  /** How long a person took to decide. */
+  waitedMs?: number;
 }
 
 const PREFIX = "audit/";
@@ -47,14 +49,22 @@ export class AuditTrail {
   #waiting: AuditEvent[] = [];
   #timer?: ReturnType<typeof setTimeout>;
   #lastBlockAt = 0;
+  readonly #listeners: ((event: AuditEvent) => void)[] = [];
 
   constructor(
     private readonly vault: Vault,
     private readonly log: Log,
   ) {}
 
-  record(event: Omit<AuditEvent, "at">): void {
-    this.#waiting.push({ at: Date.now(), ...event });
+  /** Tells of each event that this process records. */
+  listen(listener: (event: AuditEvent) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  record(fields: Omit<AuditEvent, "at">): void {
+    const event = { at: Date.now(), ...fields };
+    this.#waiting.push(event);
+    for (const listener of this.#listeners) listener(event);
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 

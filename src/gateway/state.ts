@@ -2,6 +2,7 @@ import { type Config, policyOf } from "../config/schema.js";
 import { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
 import { Guard } from "../guard/guard.js";
+import { LifetimeRecorder } from "../lifetimes/recorder.js";
 import { loadKeyring, openStore, stateFolder } from "../store/home.js";
 import { Vault } from "../store/vault.js";
 import { namesAnyOf } from "./own-files.js";
@@ -19,8 +20,9 @@ export async function openState(config: Pick<Config, "store">, log: Log, env = p
   const store = await openStore(config.store, env);
   const vault = await Vault.open(store, keyring);
   const audit = new AuditTrail(vault, log);
+  const lifetimes = new LifetimeRecorder(vault, audit);
   const close = async () => {
-    await audit.flush();
+    await Promise.all([audit.flush(), lifetimes.flush()]);
     await store.close();
   };
   return { vault, audit, log, close };

@@ -182,11 +182,11 @@ export class Pipeline {
   async #forward(admitted: Admitted, route: Route, approved: boolean): Promise<Reply> {
     const { rounds, handles, tool } = admitted;
     const { method } = rounds.request;
-    const [request] = await Promise.all([handles.prepare(route), handles.renew()]);
+    const request = await handles.prepare(route);
     this.call.signal.throwIfAborted();
 
     const settling = route.send(request, this.#exchange(admitted, route)).then(async ({ result, error }) => {
-      // A long call was a use all along.
+      // The idle time starts when the call ends, since a long call was a use all along.
       const [settled] = await Promise.all([result && handles.settle(result, route), handles.renew()]);
       this.#recordHandles("handle.closed", settled?.closed);
       this.#recordHandles("handle.bound", settled?.minted);

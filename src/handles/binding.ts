@@ -97,3 +97,9 @@ export function endBinding(vault: Vault, key: string, how: Ending): Promise<bool
     return { write: endingWrites(key, binding, how, now), result: true };
   });
 }
+
+/** Without late uses on record, a limit that is too tight would hide the evidence against it. */
+export async function noteLateUse(vault: Vault, { key, raw, binding }: Stored, now: number): Promise<void> {
+  if (binding.lateAt !== undefined) return;
+  await vault.transact({ write: [{ ...writeBinding(key, { ...binding, lateAt: now }, now), expect: raw }] });
+}

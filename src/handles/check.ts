@@ -5,7 +5,7 @@ import type { Site } from "./kind.js";
 import { unknownHandle } from "./lifetime.js";
 import { bind, reserveName } from "./mint.js";
 import { type Ownership, sortByOwner } from "./ownership.js";
-import { type Presented, renew, requireOwn, type Use } from "./registry.js";
+import { expiringSoon, type Presented, renew, requireOwn, type Use } from "./registry.js";
 import type { Rulebook, ToolRules } from "./rulebook.js";
 import { type Known, type Screened, screen } from "./screen.js";
 import { type Settled, settleListing, settleTool, unsettled } from "./settle.js";
@@ -20,6 +20,7 @@ export class HandleCheck {
   readonly #rules: ToolRules;
   readonly #tool: string;
   #names: Use[] = [];
+  #renewing?: Promise<void>;
   readonly #known: Known = { held: [], unbound: [], mentioned: new Set() };
 
   constructor(
@@ -64,11 +65,14 @@ export class HandleCheck {
 
   /** The request as the server gets it: chosen names are reserved and aliases restored. */
   async prepare(site: Site): Promise<Invocation> {
+    // The call does not wait for this. If it fails, so will the renewal after the call.
+    this.#renewing = renew(this.holder, expiringSoon(this.presented)).catch(() => {});
     for (const { kind, shown } of this.#names) await reserveName(this.holder, kind, shown, site);
     return withAliasesRestored(this.invocation, this.#rules, this.rulebook.kinds, this.presented);
   }
 
-  renew(): Promise<void> {
+  async renew(): Promise<void> {
+    await this.#renewing;
     return renew(this.holder, this.presented);
   }
 

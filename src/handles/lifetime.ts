@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE } from "../wire/duration.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../wire/duration.js";
 import { Refusal } from "../wire/refusal.js";
 
 export const DEFAULT_TTL_MS = 30 * MINUTE;
@@ -17,10 +17,29 @@ export interface Lifetime {
   /** Absolute limit. */
   maxAgeMs: number;
   ended?: { how: Ending; at: number };
+  /** Between two uses. Unset until the first use. */
+  longestPauseMs?: number;
+  /** When its owner first tried to use it after it had expired. */
+  lateAt?: number;
+}
+
+export function expiresAt(life: Lifetime): number {
+  return Math.min(life.usedAt + life.ttlMs, life.createdAt + life.maxAgeMs);
 }
 
 export function endsAt(life: Lifetime): number {
-  return life.ended?.at ?? Math.min(life.usedAt + life.ttlMs, life.createdAt + life.maxAgeMs);
+  return life.ended?.at ?? expiresAt(life);
+}
+
+/** With its idle time restarted. */
+export function usedAt<L extends Lifetime>(life: L, now: number): L {
+  const pause = Math.max(0, now - life.usedAt);
+  return { ...life, usedAt: life.usedAt + pause, longestPauseMs: Math.max(life.longestPauseMs ?? 0, pause) };
+}
+
+/** Whether a use is worth a write. One that would gain next to nothing is not, so a busy handle costs few. */
+export function isWorthRenewing(life: Lifetime, now: number): boolean {
+  return life.longestPauseMs === undefined || now - life.usedAt >= Math.min(life.ttlMs / 100, SECOND);
 }
 
 export function statusOf(life: Lifetime, now: number): "live" | Ending {

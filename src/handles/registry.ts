@@ -1,10 +1,11 @@
-import { SECOND } from "../wire/duration.js";
+import { MINUTE } from "../wire/duration.js";
 import type { Refusal } from "../wire/refusal.js";
 import {
   bindingsPrefix,
   endingWrites,
   fingerprintOf,
   listBindings,
+  noteLateUse,
   parseBinding,
   type Stored,
   secretOf,
@@ -12,7 +13,9 @@ import {
 } from "./binding.js";
 import { type Holder, isRecognisable } from "./holder.js";
 import type { Held, Kind, Site } from "./kind.js";
-import { endedHandle, statusOf, unknownHandle } from "./lifetime.js";
+import { endedHandle, isWorthRenewing, statusOf, unknownHandle, usedAt } from "./lifetime.js";
+
+const LONG_CALL_MS = 10 * MINUTE;
 
 /** A value that a call gives where a handle is due. */
 export interface Use {
@@ -33,6 +36,7 @@ export async function requireOwn(holder: Holder, uses: Use[]): Promise<Presented
     const stored = parseBinding(keys[index] as string, values[index]);
     if (!stored) throw await explainMiss(holder, { kind, shown });
     const status = statusOf(stored.binding, now);
+    if (status === "expired") await noteLateUse(holder.vault, stored, now);
     if (status !== "live") throw endedHandle(kind, status).because(status, stored.binding.fingerprint);
     const value = kind.alias ? secretOf(holder.vault, stored).value : shown;
     presented.push({ ...stored, kind, shown, value, clockOffset: now - performance.now() });
@@ -51,19 +55,34 @@ async function explainMiss(holder: Holder, { kind, shown }: Use): Promise<Refusa
   return unknownHandle(kind).because(lastMint && !holder.owns(lastMint) ? "foreign" : "unknown", fingerprint);
 }
 
-/** Restarts the idle time, unless that would gain under 1% of it: a busy handle then costs few writes. */
+/** The store's clock, without asking it again. */
+function storeTime({ clockOffset }: Presented): number {
+  return Math.round(clockOffset + performance.now());
+}
+
+/** Those that could expire while the server works, unless they are renewed first. */
+export function expiringSoon(handles: Presented[]): Presented[] {
+  return handles.filter(
+    (handle) => handle.binding.usedAt + handle.binding.ttlMs - storeTime(handle) < LONG_CALL_MS,
+  );
+}
+
+/** Restarts the idle time. It takes one step of the store, unless another call changed the binding meanwhile. */
 export async function renew({ vault }: Holder, handles: Presented[]): Promise<void> {
-  for (const handle of handles) {
-    const { key, binding, clockOffset } = handle;
-    if (clockOffset + performance.now() - binding.usedAt < Math.min(binding.ttlMs / 100, 10 * SECOND))
-      continue;
-    handle.binding = await vault.update([key], ([raw], now) => {
-      const current = parseBinding(key, raw)?.binding;
-      if (!current || statusOf(current, now) !== "live") return { result: binding };
-      const renewed = { ...current, usedAt: now };
-      return { write: [writeBinding(key, renewed, now)], result: renewed };
-    });
-  }
+  const renewOne = async (handle: Presented) => {
+    const { key, raw, binding } = handle;
+    const at = storeTime(handle);
+    // The value of a handle that has expired may be another's by now.
+    if (statusOf(binding, at) !== "live" || !isWorthRenewing(binding, at)) return;
+    const renewed = usedAt(binding, at);
+    const write = writeBinding(key, renewed, at);
+    const { values, committed } = await vault.transact({ read: [key], write: [{ ...write, expect: raw }] });
+    const current = committed ? { raw: write.value, binding: renewed } : parseBinding(key, values[0]);
+    if (!current || current.binding.createdAt !== binding.createdAt) return;
+    Object.assign(handle, current);
+    if (!committed) await renewOne(handle);
+  };
+  await Promise.all(handles.map(renewOne));
 }
 
 /** Records that the server closed a handle, which leaves nothing to clean up. */

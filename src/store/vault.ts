@@ -17,11 +17,15 @@ const PAGE = 500;
 /** What `update` should write, and then return. */
 export type Decision<T> = { write?: Write[]; result: T };
 
+/** `before` is what the write expected to replace, if it said. */
+type Watcher = (before: string | null | undefined, after: string | null) => void;
+
 /** A store with its keys. Everything above this layer reaches the store through it. */
 export class Vault {
   readonly #store: Store;
   readonly #index: ReturnType<typeof hmac.create>;
   readonly #recordKey: Uint8Array;
+  readonly #watchers: { prefix: string; tell: Watcher }[] = [];
 
   private constructor(store: Store, root: Uint8Array) {
     const derive = (purpose: string) => hkdf(sha256, root, undefined, utf8ToBytes(purpose), 32);
@@ -76,11 +80,20 @@ export class Vault {
 
   /** Throws the refusal `store_unavailable` when the store fails, as `update` and `scan` do. */
   async transact(step: Step): Promise<Outcome> {
+    let outcome: Outcome;
     try {
-      return await this.#store.transact(step);
+      outcome = await this.#store.transact(step);
     } catch (cause) {
       throw unavailable(cause);
     }
+    for (const { key, expect, value } of (outcome.committed && step.write) || [])
+      for (const { prefix, tell } of this.#watchers) if (key.startsWith(prefix)) tell(expect, value);
+    return outcome;
+  }
+
+  /** Tells of each write under `prefix` that this process commits. */
+  watch(prefix: string, tell: Watcher): void {
+    this.#watchers.push({ prefix, tell });
   }
 
   /**

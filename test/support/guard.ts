@@ -111,6 +111,7 @@ export async function guardOver(
     world,
     store,
     vault,
+    audit,
     guard,
     servers,
     request,
