@@ -44,6 +44,8 @@ export interface Server {
 
 export interface Route extends Site {
   send(request: Invocation, exchange: Exchange): Promise<Reply>;
+  /** The handles that the library, which keeps its own, put into this result on purpose. */
+  issued?(result: JsonObject): string[];
 }
 
 export interface Exchange extends BackChannel {

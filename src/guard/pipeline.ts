@@ -136,7 +136,8 @@ export class Pipeline {
       name !== undefined || method.startsWith("tasks/") || objectOf(params?.notifications).taskIds;
     const catalog: Catalog | undefined = concernsTools ? await server.catalog.get(server.query) : undefined;
     if (catalog) client.checkTransport?.(catalog);
-    const rulebook = Rulebook.of(server.policy.kinds, catalog);
+    // Inside a server, the library binds and checks the kinds that its schemas declare.
+    const rulebook = Rulebook.of(server.policy.kinds, server.policy.embedded ? undefined : catalog);
     const handles = new HandleCheck(this.#holder, this.parts.sightings, rulebook, rounds.request);
     const tool = typeof name === "string" ? { name, definition: catalog?.get(name) } : undefined;
     return { rounds, rulebook, handles, tool };
@@ -194,6 +195,7 @@ export class Pipeline {
     });
     if (handles.mintsAliases) this.#holdNotificationsFor(settling);
     const { result, error } = await settling;
+    if (result && route.issued) handles.expect(route.issued(result));
     await this.#notices;
 
     const show = (payload: JsonObject) => this.#release(admitted, { payload, method, isReply: true, tool });

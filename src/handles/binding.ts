@@ -20,6 +20,8 @@ export interface Binding extends Lifetime {
   secret: string;
   /** The queue that cleans up after the binding has ended, until that is done. */
   cleanup?: string;
+  /** The sealed state of one of the library's handles. It goes when neither a call nor cleanup can need it. */
+  state?: string;
 }
 
 export interface Secret {
@@ -75,7 +77,8 @@ export function parseBinding<B extends Binding>(key: string, raw?: string | null
 
 export function writeBinding(key: string, binding: Binding, now: number): Write {
   const ttlMs = keepFor(binding, now) + (binding.cleanup ? CLEANUP_PATIENCE_MS : 0);
-  return { key, value: JSON.stringify(binding), ttlMs };
+  const kept = binding.ended && !binding.cleanup ? { ...binding, state: undefined } : binding;
+  return { key, value: JSON.stringify(kept), ttlMs };
 }
 
 /** Ends a binding, and makes its cleanup due at once. */

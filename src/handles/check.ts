@@ -84,6 +84,11 @@ export class HandleCheck {
     return settled;
   }
 
+  /** These values of the caller's belong in the result, so they are not planted. */
+  expect(values: string[]): void {
+    for (const value of values) this.#known.mentioned.add(value.toLowerCase());
+  }
+
   async screen(message: JsonObject): Promise<Screened> {
     const sighted = await this.#sight(
       message,

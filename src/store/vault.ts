@@ -74,7 +74,7 @@ export class Vault {
   /** For what came from the store, where a value that does not open means damage. */
   unseal<T>(context: string, sealed: string): T {
     const value = this.tryUnseal<T>(context, sealed);
-    if (value === undefined) throw unavailable(new Error("A sealed record in the store is damaged."));
+    if (value === undefined) throw storeUnavailable(new Error("A sealed record in the store is damaged."));
     return value;
   }
 
@@ -84,7 +84,7 @@ export class Vault {
     try {
       outcome = await this.#store.transact(step);
     } catch (cause) {
-      throw unavailable(cause);
+      throw storeUnavailable(cause);
     }
     for (const { key, expect, value } of (outcome.committed && step.write) || [])
       for (const { prefix, tell } of this.#watchers) if (key.startsWith(prefix)) tell(expect, value);
@@ -114,13 +114,13 @@ export class Vault {
       if (attempt > 0)
         await new Promise((resume) => setTimeout(resume, Math.random() * Math.min(attempt, 20)));
     }
-    throw unavailable(new Error("Too many writers at once."));
+    throw storeUnavailable(new Error("Too many writers at once."));
   }
 
   async *scan(prefix: string, after?: string): AsyncGenerator<Entry> {
     for (let from = after; ; ) {
       const page = await this.#store.scan(prefix, { limit: PAGE, after: from }).catch((cause) => {
-        throw unavailable(cause);
+        throw storeUnavailable(cause);
       });
       yield* page;
       if (page.length < PAGE) return;
@@ -141,7 +141,7 @@ function unwrapRoot(stored: string, keyring: Keyring) {
   );
 }
 
-function unavailable(cause: unknown): Refusal {
+export function storeUnavailable(cause: unknown): Refusal {
   const message = "handleguard cannot reach its store, so it cannot check this call. Try again in a moment.";
   return new Refusal("store_unavailable", message, {}, { cause });
 }

@@ -1,0 +1,58 @@
+// `handleguard/guard`: inspection and the gate, inside a server on SDK 2.5 or newer.
+import type { ServerExtension } from "@modelcontextprotocol/server";
+import { z } from "zod";
+import { DEFAULT_POLICY } from "./guard/policy.js";
+import { type Handles, handleguard } from "./index.node.js";
+import { guardExtension } from "./sdk/extension.js";
+import { serverOf } from "./sdk/handles.js";
+
+/** As the keys of the same names in `handleguard.yaml`. */
+export interface GuardOptions {
+  gate?: "off" | "flagged" | "traced" | "strict";
+  detector?: "off" | "flag" | "strip" | "block";
+  tools?: Record<string, { readOnly?: boolean; trusted?: boolean }>;
+}
+
+const checkedOptions = z.strictObject({
+  gate: z.enum(["off", "flagged", "traced", "strict"]).default(DEFAULT_POLICY.gate),
+  detector: z.enum(["off", "flag", "strip", "block"]).default(DEFAULT_POLICY.detector),
+  tools: z
+    .record(z.string(), z.strictObject({ readOnly: z.boolean(), trusted: z.boolean() }).partial())
+    .default({}),
+});
+
+// A factory calls `guard` for every request.
+const byName = new Map<string, Handles>();
+const extensions = new WeakMap<Handles, Map<string, ServerExtension>>();
+
+/**
+ * For `new McpServer(info, { extensions: [guard("shop")] })`. In place of the server's name, pass what
+ * `handleguard()` returned to use its store, keys and handles.
+ */
+export function guard(server: string | Handles, options: GuardOptions = {}): ServerExtension {
+  const handles = typeof server === "string" ? remembered(byName, server, () => handleguard(server)) : server;
+  return remembered(
+    remembered(extensions, handles, () => new Map()),
+    JSON.stringify(options),
+    () => {
+      const { data, error } = checkedOptions.safeParse(options);
+      if (error) throw new TypeError(`guard() cannot take these options: ${z.prettifyError(error)}`);
+      const { tools, ...modes } = data;
+      return guardExtension(
+        serverOf(handles),
+        { ...DEFAULT_POLICY, ...modes },
+        new Map(Object.entries(tools)),
+      );
+    },
+  );
+}
+
+function remembered<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  make: () => V,
+): V {
+  const value = map.get(key) ?? make();
+  map.set(key, value);
+  return value;
+}

@@ -1,0 +1,15 @@
+// The library with what Node adds: a default store and keys, cleanup on a timer, and live objects.
+import type { Convention, Handles } from "./sdk/api.js";
+import { createHandles } from "./sdk/handles.js";
+
+export * from "./index.js";
+
+export function handleguard(name: string, convention: Convention = {}): Handles {
+  return createHandles(name, convention, {
+    development: process.env.NODE_ENV !== "production",
+    keyring: async () => (await import("./store/home.js")).loadKeyring(),
+    store: async () => (await import("./store/home.js")).openStore(),
+    listenForHops: async (...args) => (await import("./hop/listen.js")).listenForHops(...args),
+    forwardTo: async (...args) => (await import("./hop/forward.js")).forwardTo(...args),
+  });
+}

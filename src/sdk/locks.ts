@@ -1,0 +1,75 @@
+import { randomId } from "../keys/random.js";
+import type { Outcome, Write } from "../store/store.js";
+import type { Vault } from "../store/vault.js";
+import { MINUTE, SECOND } from "../wire/duration.js";
+import { Refusal } from "../wire/refusal.js";
+import { Turns } from "./turns.js";
+
+/** How long a dead node keeps a handle from the others. A living one renews its lease. */
+export const LOCK_MS = 9 * SECOND;
+const MAX_WAIT_MS = MINUTE;
+
+export interface Lock {
+  /** What was read in the step that took the lock. */
+  outcome: Outcome;
+  /** Commits `alongside` too, if the lock is still held. Never rejects. */
+  release(alongside: Write[]): Promise<void>;
+}
+
+/**
+ * Locks across processes, so that a handler runs once and sees the last state. No write relies on a lock
+ * alone: a lease can lapse, so a commit also compares what it replaces.
+ */
+export class Locks {
+  /** Of this process's calls for a key, only the first asks the store. */
+  readonly #turns = new Turns();
+  readonly #node = randomId(8);
+  #taken = 0;
+
+  constructor(private readonly vault: Vault) {}
+
+  async acquire(keys: string[], read: string[], signal: AbortSignal): Promise<Lock> {
+    const holder = `${this.#node}/${this.#taken++}`;
+    const change = (expect: string | null, value: string | null) =>
+      keys.map((key) => ({ key: `lock/${key}`, expect, value, ttlMs: LOCK_MS }));
+
+    const deadline = performance.now() + MAX_WAIT_MS;
+    const endTurn = await this.#turns.take(keys);
+    let outcome: Outcome;
+    try {
+      for (let pause = 2; ; pause = Math.min(pause * 2, 50)) {
+        signal.throwIfAborted();
+        if (performance.now() > deadline) throw busy();
+        outcome = await this.vault.transact({ read, write: change(null, holder) });
+        if (outcome.committed) break;
+        await sleep(1 + Math.random() * pause);
+      }
+    } catch (error) {
+      endTurn();
+      throw error;
+    }
+
+    const attempt = (write: Write[]) => this.vault.transact({ write }).catch(() => undefined);
+    const renewal = setInterval(() => attempt(change(holder, holder)), LOCK_MS / 3);
+    const release = async (alongside: Write[]) => {
+      clearInterval(renewal);
+      const write = [...change(holder, null), ...alongside];
+      // Worth repeating for as long as the lease lasts.
+      for (let waited = 0; !(await attempt(write)) && waited < LOCK_MS; waited += SECOND) {
+        endTurn();
+        await sleep(SECOND);
+      }
+      endTurn();
+    };
+    return { outcome, release };
+  }
+}
+
+export function busy(): Refusal {
+  const message = "Another call was using the same handle, so this one changed nothing. Try again.";
+  return new Refusal("rate_limited", message);
+}
+
+function sleep(ms: number): Promise<void> {
+  return new Promise((resume) => setTimeout(resume, ms));
+}

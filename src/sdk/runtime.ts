@@ -1,0 +1,26 @@
+import type { forwardTo } from "../hop/forward.js";
+import type { listenForHops } from "../hop/listen.js";
+import type { Keyring } from "../keys/keyring.js";
+import type { Store } from "../store/store.js";
+
+/** What the library has on Node and not on a serverless runtime. Each part loads when it is first needed. */
+export interface NodeRuntime {
+  development: boolean;
+  keyring(): Promise<Keyring>;
+  store(): Promise<Store>;
+  listenForHops: typeof listenForHops;
+  forwardTo: typeof forwardTo;
+}
+
+/** Remembers what `make` gave, but tries again after a failure. */
+export function lazy<T>(make: () => Promise<T>): { (): Promise<T>; started(): Promise<T | undefined> } {
+  let made: Promise<T> | undefined;
+  const get = () => {
+    made ??= make().catch((error) => {
+      made = undefined;
+      throw error;
+    });
+    return made;
+  };
+  return Object.assign(get, { started: async () => made?.catch(() => undefined) });
+}

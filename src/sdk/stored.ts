@@ -1,0 +1,242 @@
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import type { AuditEvent, AuditTrail } from "../events/audit.js";
+import {
+  bindingsPrefix,
+  endingWrites,
+  fingerprintOf,
+  sealSecret,
+  secretOf,
+  writeBinding,
+} from "../handles/binding.js";
+import { cleanupWrites } from "../handles/cleanup.js";
+import { endedHandle, REMEMBERED_MS, statusOf } from "../handles/lifetime.js";
+import { SHAPES_KEY, sightingKey, sightingWrites } from "../handles/sightings.js";
+import type { Outcome, Write } from "../store/store.js";
+import type { Vault } from "../store/vault.js";
+import { SECOND } from "../wire/duration.js";
+import type { Refusal } from "../wire/refusal.js";
+import { type Call, type Claim, Held, type Keeper } from "./call.js";
+import { newHandle, originOf, successorOf } from "./format.js";
+import { decodeState, encodeState, type KindSpec, notFound } from "./kind.js";
+import { chargeFor, Ledger } from "./ledger.js";
+import type { LiveObjects } from "./live.js";
+import { busy } from "./locks.js";
+import type { Plan } from "./plan.js";
+import { cleanupQueue, type HandleRecord, parseRecord, recordKey, sealState, stateOf } from "./record.js";
+
+/** What a call needs of the process that it runs in. */
+export interface Surroundings {
+  vault: Vault;
+  audit: AuditTrail;
+  live: LiveObjects;
+  /** This node's id, once other nodes can reach it. */
+  reachableAs(): Promise<string>;
+  /** Hears of each new handle's state, as JSON. */
+  minted(kind: KindSpec, text: string): void;
+}
+
+interface Entry {
+  key: string;
+  value: string;
+  /** As this call read or wrote it. */
+  record: HandleRecord;
+  text: string;
+  /** The value that the result carries. */
+  issued?: string;
+}
+
+/** One call's stored handles. Nothing that the handler does to them shows before `commit`. */
+export class StoredHandles implements Keeper {
+  readonly #entries = new Map<Held, Entry>();
+  readonly #committed = new Set<Held>();
+  readonly #vault: Vault;
+
+  /** `snapshot` holds what `plan.reads` asks for. */
+  constructor(
+    private readonly around: Surroundings,
+    private readonly call: Call,
+    private readonly plan: Plan,
+    private readonly snapshot: Outcome,
+  ) {
+    this.#vault = around.vault;
+  }
+
+  async take(claim: Claim): Promise<Held> {
+    const { kind, value } = claim;
+    const { key, record } = this.plan.recordIn(this.snapshot, claim);
+    if (!record || record.pending) throw await this.#explainMiss(claim);
+    const status = statusOf(record, this.snapshot.now);
+    if (status !== "live") throw endedHandle(kind, status).because(status, record.fingerprint);
+    const mayBeStale = record.rotated || originOf(value) !== value;
+    if (mayBeStale && record.fingerprint !== fingerprintOf(this.#vault, value)) {
+      throw endedHandle(kind, "superseded").because("superseded", record.fingerprint);
+    }
+    const live = this.around.live.get(key);
+    if (kind.dispose && !live) throw endedHandle(kind, "lost");
+
+    const text = stateOf(this.#vault, key, record);
+    const held = new Held(kind, decodeState(kind, text), live?.object, this.call.tool.readOnly);
+    this.#entries.set(held, { key, value, record, text });
+    // A commit renews the handle anyway; this is so that it does not expire under the handler.
+    const slack = this.plan.locks.includes(key) ? record.ttlMs / 2 : Math.min(record.ttlMs / 100, SECOND);
+    if (this.snapshot.now - record.usedAt > slack) await this.#renew(key, kind);
+    this.#audit("call.allowed", kind, record.fingerprint);
+    return held;
+  }
+
+  async mint(kind: KindSpec, state: unknown, object: unknown): Promise<Held> {
+    try {
+      const entry = await this.#bind(kind, encodeState(kind, state));
+      if (kind.dispose) this.around.live.add(entry.key, kind, object);
+      const held = new Held(kind, state, object, false);
+      this.#entries.set(held, entry);
+      return held;
+    } catch (error) {
+      await this.around.live.dispose(kind, object);
+      throw error;
+    }
+  }
+
+  issue(held: Held): string | undefined {
+    const entry = this.#entries.get(held) as Entry;
+    if (entry.record.pending) entry.issued = entry.value;
+    else if (held.kind.rotate && !isLastUse(held, entry)) entry.issued ??= successorOf(entry.value);
+    return entry.issued;
+  }
+
+  async commit(result: CallToolResult): Promise<void> {
+    const changes = [...this.#entries]
+      .filter(([, { key, record, issued }]) => (record.pending ? issued : this.plan.locks.includes(key)))
+      .map(([held, entry]) => {
+        const text = held.readOnly ? entry.text : encodeState(held.kind, held.handle.state);
+        const growth = text === entry.text ? 0 : chargeFor(text) - chargeFor(entry.text);
+        return { held, entry, text, growth, ends: held.closed || isLastUse(held, entry) };
+      });
+    if (changes.length === 0) return;
+    const recharge = ({ held, entry, text }: (typeof changes)[number]) =>
+      this.#ledger(held.kind).charge(entry.key, chargeFor(text));
+
+    for (const change of changes) if (change.growth > 0 && !change.ends) await recharge(change);
+    const sightings: Write[] = [];
+    for (const { entry } of changes)
+      if (entry.issued) sightings.push(...(await this.#sightings(entry, entry.issued)));
+    const keys = changes.map(({ entry }) => entry.key);
+    await this.#vault.update(keys, (values, now) => {
+      const write = changes.flatMap(({ held, entry, text, ends }, index) => {
+        const next = this.#next(held.kind, entry, parseRecord(entry.key, values[index]), text, now);
+        return ends ? endingWrites(entry.key, next, "closed", now) : [writeBinding(entry.key, next, now)];
+      });
+      return { write: [...write, ...sightings, this.plan.receiptWrite(result)], result: undefined };
+    });
+
+    for (const change of changes) {
+      const { held, entry, ends } = change;
+      this.#committed.add(held);
+      if (entry.issued) this.#audit("handle.bound", held.kind, fingerprintOf(this.#vault, entry.issued));
+      if (ends) this.#audit("handle.closed", held.kind, entry.record.fingerprint);
+      if (ends) await this.around.live.remove(entry.key);
+      // The call is committed; a refund that fails only leaves the quota tighter.
+      else if (change.growth < 0) await recharge(change).catch(() => {});
+    }
+  }
+
+  /** Closes what was minted and not returned. If the store is away, that expires instead. */
+  async finish(): Promise<void> {
+    for (const [held, { key, record }] of this.#entries) {
+      if (!record.pending || this.#committed.has(held)) continue;
+      const closed = this.#vault.update([key], ([raw], now) => {
+        const current = parseRecord(key, raw);
+        // A commit that seemed to fail may have landed, and then its receipt holds this handle.
+        if (current && !current.pending) return { result: false };
+        return {
+          write: current && !current.ended ? endingWrites(key, current, "closed", now) : [],
+          result: true,
+        };
+      });
+      if (await closed.catch(() => false)) await this.around.live.remove(key);
+    }
+  }
+
+  /** Written at once, so that cleanup is owed even if this process dies before the handler returns. */
+  async #bind(kind: KindSpec, text: string): Promise<Entry> {
+    const value = newHandle(kind.prefix);
+    const key = recordKey(this.#vault, this.plan.owner, kind, value);
+    const record: HandleRecord = {
+      server: kind.server,
+      kind: kind.name,
+      instance: kind.dispose && (await this.around.reachableAs()),
+      fingerprint: fingerprintOf(this.#vault, value),
+      secret: sealSecret(this.#vault, key, { user: this.call.caller.principal.subject, value }),
+      state: sealState(this.#vault, key, text),
+      cleanup: kind.cleanup && cleanupQueue(kind),
+      createdAt: 0,
+      usedAt: 0,
+      ttlMs: kind.ttlMs,
+      maxAgeMs: kind.maxAgeMs,
+      revision: 0,
+      pending: true,
+    };
+    await this.#ledger(kind).charge(key, chargeFor(text), (now): Write[] => {
+      const born = { ...record, createdAt: now, usedAt: now };
+      return [writeBinding(key, born, now), ...cleanupWrites(key, born)];
+    });
+    this.around.minted(kind, text);
+    return { key, value, record, text };
+  }
+
+  /** The record after this call, given what the store holds now. */
+  #next(kind: KindSpec, entry: Entry, current: HandleRecord | undefined, text: string, now: number) {
+    const { key, record, issued } = entry;
+    if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
+    if (current.revision !== record.revision) throw busy();
+    const revision = record.revision + (record.pending ? 0 : 1);
+    const next: HandleRecord = { ...current, usedAt: now, revision, pending: undefined };
+    if (text !== entry.text) next.state = sealState(this.#vault, key, text);
+    if (issued && !record.pending) {
+      const secret = { ...secretOf(this.#vault, { key, binding: current }), value: issued };
+      next.secret = sealSecret(this.#vault, key, secret);
+      next.fingerprint = fingerprintOf(this.#vault, issued);
+      next.rotated = true;
+    }
+    return next;
+  }
+
+  /** Lets a guard on the same store recognise the value wherever it turns up. */
+  #sightings({ key, record }: Entry, value: string): Promise<Write[]> {
+    const binding = { key, ttlMs: record.maxAgeMs + REMEMBERED_MS };
+    return this.#vault.update([SHAPES_KEY], ([shapes = null]) => {
+      const writes = sightingWrites(this.#vault, [value], binding, shapes);
+      const isShared = ({ key }: Write) => key === SHAPES_KEY;
+      return { write: writes.filter(isShared), result: writes.filter((write) => !isShared(write)) };
+    });
+  }
+
+  /** Only the audit trail learns whether the handle is another's. */
+  async #explainMiss({ kind, value }: Claim): Promise<Refusal> {
+    const [home] = (await this.#vault.transact({ read: [sightingKey(this.#vault, value)] })).values;
+    const foreign = home && !home.startsWith(bindingsPrefix(this.plan.owner));
+    return notFound(kind, value).because(foreign ? "foreign" : "unknown", fingerprintOf(this.#vault, value));
+  }
+
+  #renew(key: string, kind: KindSpec): Promise<void> {
+    return this.#vault.update([key], ([raw], now) => {
+      const current = parseRecord(key, raw);
+      if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
+      return { write: [writeBinding(key, { ...current, usedAt: now }, now)], result: undefined };
+    });
+  }
+
+  #ledger(kind: KindSpec): Ledger {
+    return new Ledger(this.#vault, kind, this.plan.owner);
+  }
+
+  #audit(event: AuditEvent["event"], { server, name }: KindSpec, fingerprint: string): void {
+    const { tool, caller } = this.call;
+    const user = caller.principal.subject;
+    this.around.audit.record({ event, user, server, tool: tool.name, kind: name, handles: [fingerprint] });
+  }
+}
+
+function isLastUse({ kind }: Held, { record }: Entry): boolean {
+  return !record.pending && record.revision + 1 >= (kind.uses ?? Infinity);
+}

@@ -1,0 +1,28 @@
+/** Takes turns by key within this process, first come first served. */
+export class Turns {
+  readonly #last = new Map<string, Promise<void>>();
+
+  /** Queues for all keys at once, so two callers cannot each hold what the other needs. Gives the release. */
+  async take(keys: readonly string[]): Promise<() => void> {
+    let release = () => {};
+    const mine = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    const ahead = keys.map((key) => this.#last.get(key));
+    for (const key of keys) this.#last.set(key, mine);
+    for (const turn of ahead) if (turn) await turn;
+    return () => {
+      for (const key of keys) if (this.#last.get(key) === mine) this.#last.delete(key);
+      release();
+    };
+  }
+
+  async run<T>(keys: readonly string[], work: () => Promise<T>): Promise<T> {
+    const release = await this.take(keys);
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { onTestFinished } from "vitest";
+import { silentLog } from "../../src/events/log.js";
+import { type Convention, type Handles, handleguard } from "../../src/index.node.js";
+import { generateKey } from "../../src/keys/keyring.js";
+import { memoryStore } from "../../src/store/memory.js";
+import { type Outcome, outcomeOf, toolRequest } from "./requests.js";
+
+export const ISSUER = "https://idp.example";
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  scopes?: string[];
+  issuer?: string;
+}
+
+/** Calls tools through the SDK's own HTTP handler. A null user sends no token. */
+export function callerFor(handles: Handles) {
+  const mcp = createMcpHandler(() => handles.register(new McpServer({ name: "test", version: "1" })));
+  return async (
+    user: string | null,
+    tool: string,
+    args: object = {},
+    options: CallOptions = {},
+  ): Promise<Outcome> => {
+    const { signal, scopes = [], issuer = ISSUER } = options;
+    const authInfo = { token: "t", clientId: "c", scopes, extra: { iss: issuer, sub: user } };
+    const request = new Request("http://localhost/mcp", { ...toolRequest(tool, args), signal });
+    return outcomeOf(await mcp.fetch(request, user === null ? {} : { authInfo }));
+  };
+}
+
+/** One store with a clock that the test sets, and any number of nodes on it. */
+export function platform(shared: Convention = {}) {
+  const clock = { now: 1_000_000 };
+  const store = memoryStore({ now: () => clock.now });
+  const keys = generateKey();
+  const node = (define: (handles: Handles) => void, own: Convention = {}, name = "shop") => {
+    const handles = handleguard(name, { store, keys, log: silentLog, ...shared, ...own });
+    onTestFinished(() => handles.shutdown());
+    define(handles);
+    return { handles, call: callerFor(handles) };
+  };
+  return { clock, store, keys, node };
+}
+
+/** A place at which a handler waits until the test lets it go on. */
+export function checkpoint() {
+  const gate = { arrive() {}, open() {} };
+  const reached = new Promise<void>((arrive) => Object.assign(gate, { arrive }));
+  const opened = new Promise<void>((open) => Object.assign(gate, { open }));
+  const pass = () => {
+    gate.arrive();
+    return opened;
+  };
+  return { reached, pass, open: () => gate.open() };
+}
