@@ -57,6 +57,7 @@ const kindSchema = z
     except: oneOrMany(name).optional(),
     close: oneOrMany(name).optional(),
     list: oneOrMany(list).optional(),
+    listUri: oneOrMany(name).optional(),
     cleanup: name.optional(),
     public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number")).optional(),
     ttl: duration.optional(),
@@ -99,7 +100,9 @@ export const handlesSchema = z.record(
   kindSchema,
 );
 
-export function kindsOf(handles: z.output<typeof handlesSchema>): Kind[] {
+export type Handles = z.output<typeof handlesSchema>;
+
+export function kindsOf(handles: Handles): Kind[] {
   return Object.entries(handles).map(([name, kind]) => {
     const uri = kind.uri === undefined ? undefined : uriPattern(kind.uri);
     const unplaced = kind.prefix === undefined ? uri : prefixPattern(kind.prefix);
@@ -108,6 +111,7 @@ export function kindsOf(handles: z.output<typeof handlesSchema>): Kind[] {
         count(mint.field, mint.match, mint.argument) > 0 ? mint : { ...mint, match: unplaced },
       ),
       lists: kind.list ?? [],
+      listUris: kind.listUri ?? [],
       arguments: kind.argument ?? [],
       prefix: kind.prefix,
       uri,

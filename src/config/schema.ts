@@ -4,6 +4,7 @@ import { MINUTE } from "../wire/duration.js";
 import { authSchema, scopeList, serverAuthFields } from "./auth.js";
 import { duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 import { handlesSchema, kindsOf } from "./handles.js";
+import { handlesOf, presetName } from "./presets.js";
 
 export const SERVER_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
 export const SERVER_NAME_HELP =
@@ -50,6 +51,7 @@ export const serverSchema = z
     ...serverAuthFields,
     trusted: flag.default(false),
     tools: section(z.record(z.string(), tool)),
+    preset: presetName.optional(),
     handles: section(handlesSchema),
   })
   .superRefine((server, context) => {
@@ -112,6 +114,7 @@ export function policyOf({ gate, detector, exposure, approvals }: Config): Polic
   };
 }
 
-export function serverPolicyOf(name: string, { handles, trusted, tools }: ServerConfig): ServerPolicy {
-  return { name, kinds: kindsOf(handles), trusted, tools: new Map(Object.entries(tools)) };
+export function serverPolicyOf(name: string, server: ServerConfig): ServerPolicy {
+  const { trusted, tools } = server;
+  return { name, kinds: kindsOf(handlesOf(server)), trusted, tools: new Map(Object.entries(tools)) };
 }

@@ -22,6 +22,8 @@ export interface Mint extends Place {
 export interface Kind extends Named {
   mints: readonly Mint[];
   lists: readonly Place[];
+  /** Resources whose URI starts with one of these are listings too. */
+  listUris: readonly string[];
   /** The arguments that take it. */
   arguments: readonly KeyPath[];
   /** Any argument value that starts with this is one. */
@@ -49,6 +51,7 @@ export function defineKind(name: string, settings: Partial<Kind> = {}): Kind {
     mintWith: settings.mints?.[0]?.tool,
     mints: [],
     lists: [],
+    listUris: [],
     arguments: [],
     except: [],
     close: [],

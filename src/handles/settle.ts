@@ -71,7 +71,13 @@ export async function settleTool(
   return settled;
 }
 
-async function prune(holder: Holder, kind: Kind, place: Place, own: Held[], result: JsonObject) {
+async function prune(
+  holder: Holder,
+  kind: Kind,
+  place: Omit<Place, "tool">,
+  own: Held[],
+  result: JsonObject,
+) {
   const words = wordsOf(result);
   if (words.length > MAX_LISTING_WORDS) throw tooLarge(`more than ${MAX_LISTING_WORDS} different words`);
   const { values } = await holder.vault.transact({
@@ -125,6 +131,14 @@ export async function settleListing(
         uri(percentDecoded(textOf(objectOf(entry).uri) ?? "")).map(({ value }) => value);
       settled.result = { ...result, resources: await keep(settled.result.resources, kind, handlesOf) };
     }
+    if (method === "resources/read" && listsKind(textOf(params?.uri) ?? "", kind)) {
+      const own = await ownHandles(holder, kind, site);
+      settled.listed.push(...own);
+      const blocks = arrayOf(settled.result.contents).map((resource) => ({ resource }));
+      const { content } = await prune(holder, kind, {}, own, { content: blocks });
+      const contents = arrayOf(content).map((block) => objectOf(objectOf(block).resource));
+      settled.result = { ...result, contents };
+    }
     const argument = foldKey(textOf(objectOf(params?.argument).name) ?? "");
     if (method === "completion/complete" && !kind.tools && keysOf(kind).has(argument)) {
       const values = await keep(objectOf(settled.result.completion).values, kind, (value) => [textOf(value)]);
@@ -132,6 +146,14 @@ export async function settleListing(
     }
   }
   return settled;
+}
+
+/** The server may resolve `..` and escapes first, so either reading counts. */
+function listsKind(uri: string, { listUris }: Kind): boolean {
+  const readings = [uri.trim(), percentDecoded(URL.canParse(uri) ? new URL(uri).href : uri)];
+  return listUris.some((start) =>
+    readings.some((text) => text.toLowerCase().startsWith(start.toLowerCase())),
+  );
 }
 
 function tooLarge(what: string): Refusal {
