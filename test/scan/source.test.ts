@@ -37,6 +37,30 @@ describe("source rules", () => {
     expect(severities).not.toContain("high");
   });
 
+  it("rates a sink lower when only a helper's result reaches it, and not at all when the helper escapes", () => {
+    const page = (value: string) => ({
+      "app.js": `const row = (item) => "<li>" + ${value};\napp.ontoolresult = (result) => { list.innerHTML = result ? row(result) : ""; };`,
+    });
+    expect(check(page("item.title"))).toMatchObject([{ rule: "app-html-sink", severity: "medium" }]);
+    expect(check(page("escapeHtml(item.title)"))).toEqual([]);
+  });
+
+  it("does not mix up the callers of a shared helper", () => {
+    const code = (token: string) => ({
+      "a.ts": `const tidy = (text) => text.trim();
+        const seen = (req) => tidy(req.headers.authorization);
+        const call = (req) => fetch(API, { headers: { authorization: ${token} } });`,
+    });
+    expect(rulesIn(code("seen(req)"))).toEqual(["token-passthrough"]);
+    expect(rulesIn(code("tidy(SERVICE_KEY)"))).toEqual([]);
+  });
+
+  it("follows a map that is handed to a function", () => {
+    const code =
+      "decks = {}\ndef register(app, held):\n    @app.tool()\n    def edit(deck_id):\n        held[deck_id] = held[deck_id].copy()\nregister(app, decks)\n";
+    expect(rulesIn({ "a.py": code })).toContain("unowned-state");
+  });
+
   it("leaves alone comments, strings, tables, caches and unrelated randomness", () => {
     const code = `
       // baskets.get(basket_id); jwt.verify(token, key)

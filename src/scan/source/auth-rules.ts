@@ -1,4 +1,5 @@
 import type { Draft } from "../finding.js";
+import type { Flows } from "./flows.js";
 import { findHandlers } from "./handlers.js";
 import { at } from "./place.js";
 import type { Program } from "./program.js";
@@ -8,14 +9,20 @@ const INCOMING_TOKEN =
   /\b(auth_?info|(req|request)\.auth|get_access_token\(\)|access_?token)[?!]?\.token\b|^(req|request|ctx|context|extra|c|get_http_\w+)\b.*header.*\bauthorization\b/i;
 const TRANSFORMS_TOKEN =
   /exchange|on_?behalf|obo|verify|validate|decode|introspect|sign|mint|lookup|resolve|hash/i;
+const SIGNS = /^(jwt|jsonwebtoken)[\w.]*\.(sign|encode)$|^(jose\.)?SignJWT$/i;
 const SESSION_HEADER = /^["'`]mcp-session-id["'`]$/i;
 
 /** The rules about who is calling: tokens, and the protocol's former sessions. */
-export function checkAuth(program: Program): Draft[] {
-  return [...unboundTokens(program), ...passedTokens(program), ...sessionReliance(program)];
+export function checkAuth(program: Program, flows: Flows): Draft[] {
+  return [...unboundTokens(program), ...passedTokens(program, flows), ...sessionReliance(program)];
 }
 
 function* unboundTokens(program: Program): Generator<Draft> {
+  const checkedElsewhere = program.scopes.some(comparesAudience);
+  const issuesTokens = program.scopes.some(({ calls }) =>
+    calls.some(({ callee }) => SIGNS.test(callee.text.slice(-60))),
+  );
+  const severity = checkedElsewhere ? "low" : issuesTokens ? "medium" : "high";
   for (const scope of program.scopes) {
     for (const call of scope.calls.filter(verifiesJwt)) {
       const options = call.args.slice(2);
@@ -30,7 +37,7 @@ function* unboundTokens(program: Program): Generator<Draft> {
       if (comparesAudience(scope)) continue;
       const message =
         "A token is verified without an audience, so one that was issued for another service is accepted.";
-      yield { rule: "token-without-audience", message, ...at(call) };
+      yield { rule: "token-without-audience", severity, message, ...at(call) };
     }
   }
 }
@@ -56,8 +63,8 @@ function comparesAudience(scope: Scope): boolean {
   return spans.some(({ text }) => /\baud\b|audience/i.test(text));
 }
 
-function* passedTokens(program: Program): Generator<Draft> {
-  const fromClient = program.trace({
+function* passedTokens(program: Program, flows: Flows): Generator<Draft> {
+  const fromClient = flows.trace({
     isSource: (mention) => INCOMING_TOKEN.test(pathOf(mention)),
     cleans: ({ method }) => TRANSFORMS_TOKEN.test(method),
   });
@@ -70,7 +77,7 @@ function* passedTokens(program: Program): Generator<Draft> {
       ({ method, args }) => /^(set|append|setHeader)$/.test(method) && args[0] && isAuthorization(args[0]),
     );
     for (const value of [...assigned.map((one) => one.value), ...set.flatMap(({ args }) => args[1] ?? [])]) {
-      if (fromClient(value).length === 0) continue;
+      if (fromClient.in(value).length === 0) continue;
       const message = "The client's own token is put into the Authorization header of another request.";
       yield { rule: "token-passthrough", message, ...at(value) };
     }

@@ -1,5 +1,6 @@
 import { type DefaultTreeAdapterTypes, parse } from "parse5";
 import type { Draft } from "../finding.js";
+import { Flows, type TraceOptions } from "./flows.js";
 import { at } from "./place.js";
 import { Program } from "./program.js";
 import { type Call, lastName, type Mention, parseSource, pathOf, type Scope, type Span } from "./syntax.js";
@@ -14,7 +15,7 @@ const CLEANS = /escape|saniti[sz]e|purify|encode|^(Number|parseInt|parseFloat|to
 const HTML_PROPERTY = /^(innerHTML|outerHTML|srcdoc|__html)$/;
 
 /** Follows tool data to the places where a page parses text as HTML. */
-export function* checkSinks(program: Program): Generator<Draft> {
+export function* checkSinks(program: Program, flows: Flows): Generator<Draft> {
   if (!program.files.some(receives)) return;
   const receivers = program.scopes.flatMap((scope) => receiversIn(scope, program));
   const escapes = new Map<Scope, boolean>();
@@ -22,14 +23,17 @@ export function* checkSinks(program: Program): Generator<Draft> {
     if (!escapes.has(scope)) escapes.set(scope, isEscaper(scope) || returnsNumber(scope));
     return escapes.get(scope);
   };
-  const fromTool = program.trace({
+  const options: TraceOptions = {
     sources: receivers.flatMap(({ params }) =>
       params.slice(0, 1).flatMap((param) => program.variablesIn(param)),
     ),
     isSource: (mention) => TOOL_DATA.test(pathOf(mention)),
     cleans: (call) => CLEANS.test(call.method) || program.callees(call).some(escaping),
-  });
-  const isText = (mention: Mention) => !/\.(length|size)$/.test(pathOf(mention));
+  };
+  const fromTool = flows.trace(options);
+  // An object counts as a whole, so a helper's result may hold only its harmless members.
+  const directly = flows.trace({ ...options, consumes: (call) => program.callees(call).length > 0 });
+  const isText = (mention: Mention) => !/\.(length|size|innerHTML)$/.test(pathOf(mention));
 
   for (const { assignments, calls, file } of program.scopes) {
     if (!receives(file)) continue;
@@ -42,12 +46,12 @@ export function* checkSinks(program: Program): Generator<Draft> {
         .map((call): [string, Span, Span | undefined] => [call.method, call, call.args.at(-1)]),
     ];
     for (const [name, place, value] of sinks) {
-      if (!value || !fromTool(value).some(isText)) continue;
-      yield {
-        rule: "app-html-sink",
-        message: `Tool data reaches ${name} without being escaped.`,
-        ...at(place),
-      };
+      if (!value || !fromTool.in(value).some(isText)) continue;
+      const certain = directly.in(value).some(isText);
+      const message = certain
+        ? `Tool data reaches ${name} without being escaped.`
+        : `Tool data may reach ${name} through a function's result. Check that it is escaped.`;
+      yield { rule: "app-html-sink", severity: certain ? "high" : "medium", message, ...at(place) };
     }
   }
 }
@@ -117,5 +121,6 @@ function scriptsOf(html: string): string {
 
 export function checkPage(uri: string, html: string): Draft[] {
   if (!RECEIVES_TOOL_DATA.test(html)) return [];
-  return [...checkSinks(new Program([parseSource(uri, scriptsOf(html))]))];
+  const program = new Program([parseSource(uri, scriptsOf(html))]);
+  return [...checkSinks(program, new Flows(program))];
 }

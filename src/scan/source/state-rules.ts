@@ -1,29 +1,25 @@
 import type { Draft } from "../finding.js";
-import { argumentsOf, findHandlers, reachable } from "./handlers.js";
+import type { Flows } from "./flows.js";
+import { findHandlers, reachable } from "./handlers.js";
 import { namesState, weakOrigin } from "./ids.js";
+import { traceOwnership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
 import { findStores, type MemoryStore } from "./stores.js";
-import { type Call, lastName, type Mention, pathOf, type Scope, type Span } from "./syntax.js";
+import { lastName, pathOf, type Scope, type Span } from "./syntax.js";
 
-const PRINCIPAL =
-  /principal|owner|auth_?info|\bauth\b|user(?!_?agent)|subject|\bsub\b|tenant|caller|claims|access_?token|identity/i;
-const CHECKS = /^(assert|check|verify|ensure|require|validate|guard|can[A-Z_]|is[A-Z_])/;
-const CHECKS_OWNER = /owne[dr]|owns|authori[sz]|belongs/i;
 const NAMES_SOMETHING =
   /(?:\b|_)(id|uuid|pid|handle|token|name|key|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
-const KEEPS_VALUE =
-  /parse|valid|normali[sz]e|arg|param|key|^(String|Number|str|int|trim|strip|lower|toLowerCase|toString|join|format)$/i;
 const EXPIRY =
   /ttl|expir|idle|stale|evict|max_?age|setTimeout|setInterval|call_later|last_?(used|access|activ|seen)/i;
 const EXTERNAL_READ =
   /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query|execute)$/i;
 
 /** The rules about state that tools keep between calls. */
-export function checkState(program: Program, stdioOnly: boolean): Draft[] {
+export function checkState(program: Program, flows: Flows, stdioOnly: boolean): Draft[] {
   const handlers = findHandlers(program);
   const running = reachable(handlers, program);
-  const { fromModel, isUnchecked } = traceOwnership(handlers, program);
+  const { fromModel, isUnchecked } = traceOwnership(handlers, program, flows);
   const drafts: Draft[] = [];
   const weak = new Map<Span, Draft>();
   const reportWeak = (value: Span, name: string, severity: Draft["severity"]) => {
@@ -56,10 +52,10 @@ export function checkState(program: Program, stdioOnly: boolean): Draft[] {
   const inMemory = new Set(stores.flatMap(({ accesses }) => accesses.map(({ key }) => key)));
   for (const scope of running) {
     for (const call of scope.calls.filter(({ callee }) => EXTERNAL_READ.test(callee.text.slice(-80)))) {
-      const isHandle = fromModel(call).some((mention) => namesState(lastName(pathOf(mention))));
+      const isHandle = call.args.flatMap(fromModel).some((mention) => namesState(lastName(pathOf(mention))));
       if (
         isHandle &&
-        isUnchecked(call) &&
+        call.args.every(isUnchecked) &&
         !call.args.some((arg) => inMemory.has(arg)) &&
         program.callees(call).length === 0
       ) {
@@ -72,44 +68,6 @@ export function checkState(program: Program, stdioOnly: boolean): Draft[] {
     }
   }
   return [...drafts, ...weak.values()];
-}
-
-/** Parsing, converting, and Python's `arguments.get("id")`. */
-function keepsValue({ method, args }: Call): boolean {
-  return KEEPS_VALUE.test(method) || (method === "get" && args[0]?.kind === "string");
-}
-
-/** Tells which values the model wrote, and where one is used with no regard to who is calling. */
-function traceOwnership(handlers: Set<Scope>, program: Program) {
-  const sources = [...handlers].flatMap((handler) => argumentsOf(handler, program));
-  // The first includes what was looked up or computed with an argument.
-  const fromModel = program.trace({ sources });
-  const isArgument = program.trace({ sources, consumes: (call) => !keepsValue(call) });
-  // A user id that the model passes as an argument is not a principal.
-  const isModels = ({ start, scope }: Mention) => fromModel({ start, end: start + 1, scope }).length > 0;
-  const fromAuth = program.trace({
-    isSource: (mention) => PRINCIPAL.test(pathOf(mention)) && !isModels(mention),
-  });
-  const hasPrincipal = (span: Span) => fromAuth(span).some((mention) => !isModels(mention));
-  const joinsBoth = (span: Span) => fromModel(span).length > 0 && hasPrincipal(span);
-  const comparesOwner = ({ conditions }: Scope) => conditions.some(joinsBoth);
-  const isCheck = (call: Call) =>
-    fromModel(call).length > 0 &&
-    (CHECKS_OWNER.test(call.method) ||
-      (CHECKS.test(call.method) && hasPrincipal(call)) ||
-      program.callees(call).some(comparesOwner));
-
-  const carries = (call: Call) => fromModel(call).length > 0;
-  const unchecked = reachable(
-    handlers,
-    program,
-    carries,
-    (scope) => !comparesOwner(scope) && !scope.calls.some(isCheck),
-  );
-  return {
-    fromModel: isArgument,
-    isUnchecked: (key: Span) => unchecked.has(key.scope) && fromAuth(key).length === 0,
-  };
 }
 
 function unownedLookup(store: string, first: Span, all: Span[], exposed: boolean): Draft {

@@ -1,4 +1,4 @@
-import { addTo, type Program } from "./program.js";
+import { addTo, type Program, type Variable } from "./program.js";
 import { lastName, type Scope, type Span } from "./syntax.js";
 
 export interface Access {
@@ -56,15 +56,22 @@ export function findStores(program: Program): MemoryStore[] {
     }
   }
 
+  const passed = new Map<Variable | undefined, MemoryStore>();
   const storeAt = (object: string, scope: Scope) => {
     const name = lastName(object);
     const isField = name !== object;
     const local = isField ? undefined : program.variable({ name, scope });
-    if (local?.scope.parent) return undefined;
+    if (local?.scope.parent) return passed.get(local);
     const own = inFile.get(`${isField} ${name} ${scope.file.path}`);
     const others = local || /^(this|self)\./.test(object) ? [] : (exported.get(name) ?? []);
     return own ?? (others.length === 1 ? others[0] : undefined);
   };
+  for (const call of program.scopes.flatMap(({ calls }) => calls)) {
+    for (const [arg, param] of program.bindings(call)) {
+      const store = arg.kind === "identifier" ? storeAt(arg.text, arg.scope) : undefined;
+      if (store) passed.set(program.variablesIn(param)[0], store);
+    }
+  }
   for (const scope of program.scopes) {
     for (const { object, key, use } of scope.subscripts)
       storeAt(object.text, scope)?.accesses.push({ use, key });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Draft } from "../finding.js";
 import { shownPath } from "../targets/read.js";
 import { checkAuth } from "./auth-rules.js";
+import { Flows } from "./flows.js";
 import { Program } from "./program.js";
 import { checkPage, checkSinks } from "./sinks.js";
 import { checkState } from "./state-rules.js";
@@ -54,11 +55,12 @@ export function scanTree(
 
 export function checkSources(files: SourceFile[]): Draft[] {
   const program = new Program(files);
+  const flows = new Flows(program);
   const serves = (pattern: RegExp) => files.some(({ text }) => pattern.test(text));
   return [
-    ...checkState(program, serves(SERVES_STDIO) && !serves(SERVES_HTTP)),
-    ...checkAuth(program),
-    ...checkSinks(program),
+    ...checkState(program, flows, serves(SERVES_STDIO) && !serves(SERVES_HTTP)),
+    ...checkAuth(program, flows),
+    ...checkSinks(program, flows),
   ];
 }
 

@@ -1,0 +1,52 @@
+import type { Flows } from "./flows.js";
+import { argumentsOf, reachable } from "./handlers.js";
+import type { Program } from "./program.js";
+import { type Call, pathOf, type Scope, type Span } from "./syntax.js";
+
+const PRINCIPAL =
+  /principal|owner|auth_?info|\bauth\b|user(?!_?agent)|subject|\bsub\b|tenant|caller|claims|access_?token|identity/i;
+const CHECKS = /^(assert|check|verify|ensure|require|validate|guard|can[A-Z_]|is[A-Z_])/;
+const CHECKS_OWNER = /owne[dr]|owns|authori[sz]|belongs/i;
+const KEEPS_VALUE =
+  /parse|valid|normali[sz]e|arg|param|key|^(String|Number|str|int|trim|strip|lower|toLowerCase|toString|join|format)$/i;
+
+/** Tells which values the model wrote, and where one is used with no regard to who is calling. */
+export function traceOwnership(handlers: Set<Scope>, program: Program, flows: Flows) {
+  const sources = [...handlers].flatMap((handler) => argumentsOf(handler, program));
+  const written = flows.trace({ sources, consumes: (call) => !keepsValue(call) });
+  // This includes what was looked up or computed with an argument.
+  const derived = flows.trace({ sources });
+  // A user id that the model passes as an argument is not a principal.
+  const fromAuth = flows.trace({
+    isSource: (mention) => PRINCIPAL.test(pathOf(mention)) && !derived.holds(mention),
+  });
+
+  const isDerived = (span: Span) => derived.in(span).length > 0;
+  const hasPrincipal = (span: Span) => fromAuth.in(span).some((mention) => !derived.holds(mention));
+  const comparesOwner = ({ conditions, returns }: Scope) =>
+    [...conditions, ...returns.filter(({ kind }) => /binary_expression|comparison/.test(kind))].some(
+      (span) => isDerived(span) && hasPrincipal(span),
+    );
+  const carries = (call: Call) => call.args.some(isDerived);
+  const isCheck = (call: Call) =>
+    carries(call) &&
+    (CHECKS_OWNER.test(call.method) ||
+      (CHECKS.test(call.method) && call.args.some(hasPrincipal)) ||
+      program.callees(call).some(comparesOwner));
+
+  const unchecked = reachable(
+    handlers,
+    program,
+    carries,
+    (scope) => !comparesOwner(scope) && !scope.calls.some(isCheck),
+  );
+  return {
+    fromModel: written.in,
+    isUnchecked: (key: Span) => unchecked.has(key.scope) && fromAuth.in(key).length === 0,
+  };
+}
+
+/** Parsing, converting, and Python's `arguments.get("id")`. */
+function keepsValue({ method, args }: Call): boolean {
+  return KEEPS_VALUE.test(method) || (method === "get" && args[0]?.kind === "string");
+}
