@@ -1,7 +1,8 @@
 /** Scores the inference against labelled catalogs: `npm run bench:scan-accuracy -- FOLDER`. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { inferHandles } from "../src/scan/infer/handles.js";
+import { scan } from "../src/scan/scan.js";
+import { inert } from "../src/wire/inert.js";
 
 interface Label {
   argument: string;
@@ -25,7 +26,12 @@ function count(measure: string, hit: boolean, note?: string) {
 }
 
 for (const [server, labels] of Object.entries<Labels[string]>(read("_labels").servers)) {
-  const { handles } = inferHandles(read(server).tools);
+  const { handles, findings } = await scan([join(folder, `${server}.json`)], { consent: async () => false });
+  const poisoned = findings.filter(({ rule }) => rule === "poisoned-description");
+  for (const { name } of read(server).tools) {
+    const evidence = poisoned.find(({ tools }) => tools?.includes(name))?.evidence[0];
+    count("tools called poisoned", !!evidence, evidence && inert(`poisoned: ${server} ${name} ${evidence}`));
+  }
   for (const label of labels.handles.filter((one) => one.class !== "child")) {
     const found = handles.find((handle) => same(label, handle));
     count(`${label.class} handles found`, !!found, found ? "" : `missed: ${server} ${label.argument}`);

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { findingsOf } from "../../src/scan/finding.js";
 import { parseSource } from "../../src/scan/source/syntax.js";
@@ -59,6 +60,11 @@ describe("source rules", () => {
     const code =
       "decks = {}\ndef register(app, held):\n    @app.tool()\n    def edit(deck_id):\n        held[deck_id] = held[deck_id].copy()\nregister(app, decks)\n";
     expect(rulesIn({ "a.py": code })).toContain("unowned-state");
+  });
+
+  it("finds the faults of the demo's careless server, whose state is in a closure", () => {
+    const code = readFileSync("src/demo/careless-server.ts", "utf8");
+    expect(rulesIn({ "a.ts": code })).toEqual(["unowned-state", "predictable-id", "no-expiry"]);
   });
 
   it("leaves alone comments, strings, tables, caches and unrelated randomness", () => {

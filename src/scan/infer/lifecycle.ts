@@ -33,6 +33,9 @@ const RETURNS = /\b(?:returns?|returning|get back|gives?|yields?|responds? with)
 const OPENS =
   /\b(?:(?:start|create|open|begin|launch|spawn|establish)s?|in) (?:an?|new)\b((?: [\w-]+){1,4})/gi;
 
+/** Without a bound, every handle of a huge catalog could list every tool as its source. */
+const MAX_TOOLS_PER_KEY = 32;
+
 /** Finds tools by what they say, so that no candidate has to read the whole catalog. */
 export class ToolIndex {
   readonly #tools = new Map<string, Tool[]>();
@@ -42,7 +45,7 @@ export class ToolIndex {
       for (const key of new Set(keysOf(tool))) {
         const filed = this.#tools.get(key) ?? [];
         this.#tools.set(key, filed);
-        filed.push(tool);
+        if (filed.length < MAX_TOOLS_PER_KEY) filed.push(tool);
       }
     }
   }

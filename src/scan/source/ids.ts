@@ -1,6 +1,6 @@
 import { ABBREVIATIONS, ID_WORDS, STATE_NOUNS, wordsOf } from "../infer/words.js";
-import type { Program } from "./program.js";
-import { lastName, type Span, within } from "./syntax.js";
+import { addTo, type Program } from "./program.js";
+import { lastName, type Scope, type Span, within } from "./syntax.js";
 
 const STRONG =
   /randomUUID|randomBytes|getRandomValues|randomInt\b|uuid_?v?[47]|\buuid\(|\bv4\(|nanoid|secrets\.|urandom|SystemRandom/i;
@@ -13,7 +13,7 @@ const WEAK: [RegExp, string][] = [
     /\b(Date|performance|datetime)\.(utc)?now\(|\bnew Date\(\)|\bhrtime\b|\btime\.(time|time_ns|monotonic)\(|\buuid1\(/,
     "the clock",
   ],
-  [/\+\+|\.(size|length) \+ 1|\blen\([\w.]+\)|\bnext\(|\b\w*counter\b|\bnext_?id\b(?!\()/i, "a counter"],
+  [/\+\+|\.size\b|\.length \+ 1|\blen\([\w.]+\)|\bnext\(|\b\w*counter\b|\bnext_?id\b(?!\()/i, "a counter"],
 ];
 
 /** Whether a name such as `basketId` says that it identifies passing state. */
@@ -39,14 +39,24 @@ export function weakOrigin(value: Span, program: Program): { at: Span; source: s
   return undefined;
 }
 
+const members = new WeakMap<Scope, Map<string, Span[]>>();
+
+/** What a function assigns, by the last name of the target. */
+function membersOf(scope: Scope): Map<string, Span[]> {
+  const known = members.get(scope);
+  if (known) return known;
+  const values = new Map<string, Span[]>();
+  for (const { target, value } of scope.assignments) addTo(values, lastName(target.text), value);
+  members.set(scope, values);
+  return values;
+}
+
 function stepBack(span: Span, program: Program): Span[] {
   const { scope, text } = span;
   if (/object|dictionary|function|new_expression/.test(span.kind)) return [];
   if (/member_expression|attribute|subscript/.test(span.kind)) {
     const member = lastName(text.replace(/\]$/, ""));
-    const given = scope.assignments
-      .filter(({ target }) => lastName(target.text) === member)
-      .map(({ value }) => value);
+    const given = membersOf(scope).get(member)?.slice(0, 8) ?? [];
     const shorthand = program.variable({ name: member, scope })?.values ?? [];
     return given.length > 0 ? given : shorthand;
   }

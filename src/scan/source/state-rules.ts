@@ -32,6 +32,13 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
   const stores = findStores(program);
   const timed = timedScopes(program);
   for (const store of stores) {
+    // A map in a variable of a handler, or of what it calls, ends with the call.
+    if (
+      store.declaration.kind === "identifier" &&
+      !store.global &&
+      !servesTools(store.declaration.scope, handlers, running)
+    )
+      continue;
     const writes = store.accesses.filter(
       ({ use, key }) => use === "write" && key.scope.parent && key.kind !== "string",
     );
@@ -68,6 +75,12 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
     }
   }
   return [...drafts, ...weak.values()];
+}
+
+function servesTools(scope: Scope, handlers: Set<Scope>, running: Set<Scope>): boolean {
+  const holdsHandler = ({ children }: Scope): boolean =>
+    children.some((child) => handlers.has(child) || holdsHandler(child));
+  return !running.has(scope) && holdsHandler(scope);
 }
 
 function unownedLookup(store: string, first: Span, all: Span[], exposed: boolean): Draft {

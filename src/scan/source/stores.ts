@@ -6,7 +6,7 @@ export interface Access {
   key: Span;
 }
 
-/** A map in the server's memory that outlives a call. */
+/** A map in the server's memory. */
 export interface MemoryStore {
   name: string;
   declaration: Span;
@@ -33,17 +33,19 @@ const USES = new Map<string, Access["use"]>([
 
 export function findStores(program: Program): MemoryStore[] {
   const singletons = new Set(program.scopes.flatMap(classesMadeOnce));
-  const inFile = new Map<string, MemoryStore>();
+  const stores: MemoryStore[] = [];
+  const fields = new Map<string, MemoryStore>();
+  const variables = new Map<Variable, MemoryStore>();
   const exported = new Map<string, MemoryStore[]>();
 
   for (const scope of program.scopes) {
     for (const { target, value, form, owner } of scope.assignments) {
       const isField = form === "field" || /^(this|self)\.#?\w+$/.test(target.text);
       const name = lastName(target.text);
-      if (!isField && (scope.parent || form !== "variable")) continue;
+      if (!isField && form !== "variable") continue;
       if (!EMPTY_MAP.test(value.text.slice(0, 200)) || NOT_STATE.test(name)) continue;
 
-      const global = !isField || (owner !== undefined && singletons.has(owner));
+      const global = isField ? owner !== undefined && singletons.has(owner) : !scope.parent;
       const store = {
         name,
         declaration: target,
@@ -51,25 +53,26 @@ export function findStores(program: Program): MemoryStore[] {
         evicts: /ttl|maxAge/i.test(value.text),
         accesses: [],
       };
-      inFile.set(`${isField} ${name} ${scope.file.path}`, store);
-      if (!isField) addTo(exported, name, store);
+      stores.push(store);
+      if (isField) fields.set(`${name} ${scope.file.path}`, store);
+      else for (const variable of program.variablesIn(target)) variables.set(variable, store);
+      if (!isField && global) addTo(exported, name, store);
     }
   }
 
-  const passed = new Map<Variable | undefined, MemoryStore>();
   const storeAt = (object: string, scope: Scope) => {
     const name = lastName(object);
     const isField = name !== object;
     const local = isField ? undefined : program.variable({ name, scope });
-    if (local?.scope.parent) return passed.get(local);
-    const own = inFile.get(`${isField} ${name} ${scope.file.path}`);
-    const others = local || /^(this|self)\./.test(object) ? [] : (exported.get(name) ?? []);
+    if (local) return variables.get(local);
+    const own = isField ? fields.get(`${name} ${scope.file.path}`) : undefined;
+    const others = /^(this|self)\./.test(object) ? [] : (exported.get(name) ?? []);
     return own ?? (others.length === 1 ? others[0] : undefined);
   };
   for (const call of program.scopes.flatMap(({ calls }) => calls)) {
     for (const [arg, param] of program.bindings(call)) {
       const store = arg.kind === "identifier" ? storeAt(arg.text, arg.scope) : undefined;
-      if (store) passed.set(program.variablesIn(param)[0], store);
+      if (store) for (const variable of program.variablesIn(param)) variables.set(variable, store);
     }
   }
   for (const scope of program.scopes) {
@@ -84,7 +87,7 @@ export function findStores(program: Program): MemoryStore[] {
       });
     }
   }
-  return [...inFile.values()];
+  return stores;
 }
 
 function classesMadeOnce({ parent, calls, name }: Scope): string[] {

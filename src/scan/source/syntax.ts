@@ -117,6 +117,8 @@ const TELLING_PAIR = {
     "(?i)^[^:]*(id|handle|token|key|name|authorization|__html)\\W*:|^[^:]*:\\s*(async|function|lambda|\\(|\\w+\\s*=>)",
 };
 
+const MAX_NESTED_CALLS = 500;
+
 registerDynamicLanguage({ python });
 
 export function parseSource(path: string, text: string): SourceFile {
@@ -126,6 +128,7 @@ export function parseSource(path: string, text: string): SourceFile {
   const rule = { any: [...kinds.keys()].map((kind) => (kind === "pair" ? TELLING_PAIR : { kind })) };
   const classes: { name?: string; end: number; scope: Scope }[] = [];
   let decorators: Span[] = [];
+  const openCalls: number[] = [];
   let scope = openScope(file, undefined, 0, Number.POSITIVE_INFINITY);
 
   // The nodes come in document order, so the function around each is the innermost one still open.
@@ -135,6 +138,11 @@ export function parseSource(path: string, text: string): SourceFile {
     while (start.index >= (classes.at(-1)?.end ?? Number.POSITIVE_INFINITY)) classes.pop();
     const owner = classes.at(-1)?.scope === scope ? classes.at(-1)?.name : undefined;
     const role = kinds.get(String(node.kind()));
+    if (role === "call") {
+      while (start.index >= (openCalls.at(-1) ?? Number.POSITIVE_INFINITY)) openCalls.pop();
+      if (openCalls.push(end.index) > MAX_NESTED_CALLS)
+        throw new Error(`it nests or chains over ${MAX_NESTED_CALLS} calls`);
+    }
     if (role === "mention") {
       const isAttribute = text[start.index - 1] === "." && text[start.index - 2] !== ".";
       if (!isAttribute)
