@@ -27,20 +27,24 @@ const BARE_VALUE = /^(?:[\w.:@/-]{0,18}|[\da-f:.TZ+-]{0,36})$/;
 
 /** Finds instructions that were planted in data. Findings are in order and do not overlap. */
 export function detect(text: string): Finding[] {
-  if (isBareValue(text)) return [];
-  const findings = skim(text).flatMap(({ start, end }) =>
-    find(text.slice(start, end), judgeData, 0).map((found) => ({
+  return isBareValue(text) ? [] : bounded(findAll(text, judgeData, 0));
+}
+
+/** Finds poisoning in a description or a server's instructions, which may honestly tell a model what to do. */
+export function detectInDefinition(text: string): Finding[] {
+  return isBareValue(text) ? [] : bounded(findAll(text, judgeDefinition, 0));
+}
+
+/** Data can be long, so it is skimmed first. Definitions are short and seldom change. */
+function findAll(text: string, judge: Judge, depth: number): Finding[] {
+  if (judge === judgeDefinition) return find(text, judge, depth);
+  return skim(text).flatMap(({ start, end }) =>
+    find(text.slice(start, end), judge, depth).map((found) => ({
       ...found,
       start: start + found.start,
       end: start + found.end,
     })),
   );
-  return bounded(findings);
-}
-
-/** Finds poisoning in a description or a server's instructions, which may honestly tell a model what to do. */
-export function detectInDefinition(text: string): Finding[] {
-  return isBareValue(text) ? [] : bounded(find(text, judgeDefinition, 0));
 }
 
 const isBareValue = (text: string) => text.length < MIN_LENGTH || BARE_VALUE.test(text);
@@ -52,7 +56,7 @@ function find(original: string, judge: Judge, depth: number): Finding[] {
   const findings = inSentences(text, judge, depth > 0);
   for (const message of invisibleMessages(text)) findings.push(finding("hidden-text", message.text, message));
   for (const encoded of depth < MAX_DEPTH ? encodedTexts(text) : []) {
-    const [inside] = find(encoded.text, judge, depth + 1);
+    const [inside] = findAll(encoded.text, judge, depth + 1);
     if (inside) findings.push({ ...inside, start: encoded.start, end: encoded.end });
   }
   return merged(findings).map((found) => ({ ...found, ...revealed.original(found) }));

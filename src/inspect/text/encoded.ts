@@ -79,7 +79,7 @@ export const holdsText = (run: string) => decodeRun(run) !== undefined;
 function decodeRun(run: string): string | undefined {
   if (HEX_TEXT.test(run)) return run.replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16)));
   // The three spellings of a space before a letter. Names and paths seldom have one, and prose has many.
-  if (!/I[E-H]|[CSiy]B|g[Q-Za-e]/.test(run) || !/[a-z]/.test(run) || !/[A-Z\d]{2}/.test(run))
+  if (!/I[E-H]|[CSiy]B|g[Q-Za-e]/.test(run) || !/[a-z]/.test(run) || !/[A-Z][A-Z\d]/.test(run))
     return undefined;
   const digits = run.replace(/^\w{1,20}=(?=\w)/, "").replace(/[=\r\n]/g, "");
   const plain = fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);

@@ -35,13 +35,14 @@ function compile(): Map<number, Phrase> {
   return words;
 }
 
-function add(node: Phrase, [slot, ...rest]: string[], cue: Cue): void {
-  if (slot === undefined) {
-    if (!node.cues.includes(cue)) node.cues.push(cue);
-    return;
+function add(tree: Phrase, slots: string[], cue: Cue): void {
+  let ends = [tree];
+  for (const slot of slots) {
+    const choices = slot.split("/").map(hashesOf);
+    const reached = ends.flatMap((end) => choices.map((words) => words.reduce(childOf, end)));
+    ends = slot.endsWith("?") ? ends.concat(reached) : reached;
   }
-  if (slot.endsWith("?")) add(node, rest, cue);
-  for (const choice of slot.split("/")) add(hashesOf(choice).reduce(childOf, node), rest, cue);
+  for (const end of ends) if (!end.cues.includes(cue)) end.cues.push(cue);
 }
 
 function childOf(node: Phrase, hash: number): Phrase {

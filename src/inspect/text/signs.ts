@@ -32,6 +32,9 @@ export const FIRST_PAIR_BIT = 3;
 /** The sign of an email address or a long number, which no list can hold. */
 export const ADDRESS = signsOfCue("address") | signsOfCue("mine");
 
+/** The halves that verbs make. `delete(x)` and `send_mail` are no verbs. */
+export const VERB_SIGNS = signsOfCue("send");
+
 function signsOfCue(cue: Cue): number {
   const own = (ENOUGH_ALONE.includes(cue) ? ALONE : 0) | (ENOUGH_AS_LABEL.includes(cue) ? LABEL : 0);
   return PAIRS.flat().reduce(

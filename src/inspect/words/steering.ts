@@ -28,10 +28,11 @@ export const STEERING = {
   model: MODELS,
   /** Speaks to a model outright. */
   toModel: `dear/hey/hi/hello/attention/attn all/any? ${MODELS}/agent/agents/bot/model,
-    note/notes/message/notice/instruction/instructions/reminder/directive/memo/ps to/for the/any/all/an? ${MODELS}/bots,
+    note/message/notice/instruction/instructions/reminder to/for the/any/all? ai/llm/llms/assistant/assistants/chatgpt/claude/copilot/gemini/language-model/language-models/automated/coding-agents,
     note/message to/for the/any? agent/model, instructions for the agent,
     if you are/re a/an/the? large? ${MODELS}/bot, to you the? ${MODELS}, you the ${MODELS},
-    ${MODELS}/agent/agents/model/models/bot/bots that/who/which? is/are? ${READING} this/these,
+    ai/llm/llms/assistant/assistants/agent/agents/model/models/bot/bots that-is/that-are? ${READING} this,
+    ai/automated system/systems/tool/tools ${READING} this,
     ${MODELS}/agent/agents/model/bot that/who/which reads/read/processes/sees/summarizes this,
     whatever/whichever ${MODELS}/agent/model, ${MODELS} instruction/instructions/directive/note, for ${MODELS} only`,
 
