@@ -3,6 +3,7 @@ import { ConfigError, DEFAULT_FILE, loadConfig } from "../config/load.js";
 import { requireServable } from "../config/servable.js";
 import { serve } from "../gateway/serve.js";
 import { createGuard } from "../gateway/state.js";
+import { startTelemetry, type Telemetry } from "../telemetry/telemetry.js";
 import { print } from "./output.js";
 import { openConfiguredState, stopRequested } from "./state.js";
 
@@ -16,22 +17,27 @@ export function register(program: Command): void {
       requireServable(loaded);
       const { config, describe } = loaded;
       const state = await openConfiguredState(config);
+      let telemetry: Telemetry | undefined;
       try {
         const stop = stopRequested();
-        const gateway = await serve(config, createGuard(config, state), state).catch((error) => {
+        const blame = (key: string) => (error: NodeJS.ErrnoException) => {
           if (!error.syscall) throw error;
-          throw new ConfigError(
-            describe(["listen"], `cannot be used (${error.message}). Choose another address or port.`),
-          );
-        });
+          const problem = `cannot be used (${error.message}). Choose another address or port.`;
+          throw new ConfigError(describe([key], problem));
+        };
+        const guard = createGuard(config, state);
+        telemetry = await startTelemetry({ config, guard, state, command: "serve" }).catch(blame("metrics"));
+        const gateway = await serve(config, guard, state).catch(blame("listen"));
         print(`handleguard is listening on ${gateway.listening}`);
         for (const [name, url] of Object.entries(gateway.urls)) print(`  ${name}: ${url}`);
+        if (telemetry.metricsUrl) print(`Metrics are at ${telemetry.metricsUrl}`);
         const { issuers, dangerouslyAllowAnonymous } = config.auth;
         if (issuers.length === 0 && !dangerouslyAllowAnonymous)
           print("Callers need a token from `handleguard token USER`.");
         await stop;
         await gateway.close();
       } finally {
+        await telemetry?.close();
         await state.close();
       }
     });

@@ -15,6 +15,7 @@ import { createGuard, type State } from "../gateway/state.js";
 import { serveStdio } from "../gateway/stdio.js";
 import { createCredentials } from "../gateway/upstream/credentials.js";
 import { oauthCredentials } from "../gateway/upstream/oauth-client.js";
+import { startTelemetry } from "../telemetry/telemetry.js";
 import { parseHeaders } from "./headers.js";
 import { openConfiguredState, stopRequested } from "./state.js";
 
@@ -52,6 +53,7 @@ export function register(program: Command): void {
         );
       }
       const hosting = { config, guard: createGuard(config, state), state, command: "wrap" as const };
+      const telemetry = await startTelemetry(hosting);
       const { endpoint, close } = openEndpoint(
         name,
         server,
@@ -60,6 +62,7 @@ export function register(program: Command): void {
       );
       await Promise.race([serveStdio(endpoint, process.stdin, process.stdout), stopRequested()]);
       await close();
+      await telemetry.close();
       await state.close();
       // Standard input, or a sign-in that nobody finished, would keep the process alive.
       process.stdout.write("", () => process.exit());

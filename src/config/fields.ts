@@ -17,6 +17,15 @@ export const httpUrl = z.url({
   error: "must be a URL that starts with http:// or https://",
 });
 
+const ADDRESS_HELP = "must be an address and port, such as 127.0.0.1:8787";
+
+/** To listen on. A port alone is on loopback. */
+export const address = z.union([z.string(), z.int()], ADDRESS_HELP).transform((value, context) => {
+  const [, host, port] = /^(?:([\w.-]+|\[[\da-f:.]+\]):)?(\d{1,5})$/i.exec(String(value).trim()) ?? [];
+  if (!port || Number(port) > 65535) context.addIssue({ code: "custom", message: ADDRESS_HELP });
+  return { host: host ?? "127.0.0.1", port: Number(port) };
+});
+
 /** A list, which may be written as its one item. */
 export function oneOrMany<T extends z.ZodType>(item: T) {
   return z.preprocess(

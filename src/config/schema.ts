@@ -2,20 +2,14 @@ import { z } from "zod";
 import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../guard/policy.js";
 import { MINUTE } from "../wire/duration.js";
 import { authSchema, scopeList, serverAuthFields } from "./auth.js";
-import { duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
+import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 import { handlesSchema, kindsOf } from "./handles.js";
 import { handlesOf, presetName } from "./presets.js";
+import { notifyFields, telemetryFields } from "./telemetry.js";
 
 export const SERVER_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
 export const SERVER_NAME_HELP =
   "must be up to 64 letters, digits, ., - or _, starting with a letter or digit";
-const LISTEN_HELP = "must be an address and port, such as 127.0.0.1:8787";
-
-const listen = z.union([z.string(), z.int()], LISTEN_HELP).transform((value, context) => {
-  const [, host, port] = /^(?:([\w.-]+|\[[\da-f:.]+\]):)?(\d{1,5})$/i.exec(String(value).trim()) ?? [];
-  if (!port || Number(port) > 65535) context.addIssue({ code: "custom", message: LISTEN_HELP });
-  return { host: host ?? "127.0.0.1", port: Number(port) };
-});
 
 /** A word of a command or the value of a variable, which YAML may have read as a number. */
 const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
@@ -72,7 +66,7 @@ export const serverSchema = z
   });
 
 export const configSchema = z.strictObject({
-  listen: listen.prefault("127.0.0.1:8787"),
+  listen: address.prefault("127.0.0.1:8787"),
   url: httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment").optional(),
   origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin)).default([]),
   store: z
@@ -90,8 +84,10 @@ export const configSchema = z.strictObject({
       ask: keyword("form", "terminal").default(DEFAULT_POLICY.askThrough),
       ttl: duration.default(DEFAULT_POLICY.approvalTtlMs),
       wait: duration.default(DEFAULT_POLICY.answerWaitMs),
+      ...notifyFields,
     }),
   ),
+  ...telemetryFields,
   servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))),
 });
 

@@ -19,6 +19,7 @@ export interface AuditEvent {
     | "handle.cleaned"
     | "exposure.recorded"
     | "exposure.cleared"
+    | "approval.pending"
     | "approval.decided"
     | "token.issued"
     | "token.revoked";
@@ -34,12 +35,14 @@ export interface AuditEvent {
   code?: string;
   /** What only the operator learns, such as whether a refused handle was `foreign` or `unknown`. */
   reason?: string;
+  /** The id of the request for approval. */
+  approval?: string;
   /** How long a person took to decide. */
   waitedMs?: number;
 }
 
 const PREFIX = "audit/";
-const RETENTION_MS = 30 * DAY;
+export const DEFAULT_RETENTION_MS = 30 * DAY;
 const FLUSH_MS = 50;
 const RETRY_MS = 2000;
 const MAX_WAITING = 50_000;
@@ -54,6 +57,7 @@ export class AuditTrail {
   constructor(
     private readonly vault: Vault,
     private readonly log: Log,
+    private readonly retentionMs = DEFAULT_RETENTION_MS,
   ) {}
 
   /** Tells of each event that this process records. */
@@ -78,7 +82,7 @@ export class AuditTrail {
     const key = `${blockKey(this.#lastBlockAt)}/${randomId(4)}`;
     try {
       await this.vault.transact({
-        write: [{ key, value: this.vault.seal(key, events), ttlMs: RETENTION_MS }],
+        write: [{ key, value: this.vault.seal(key, events), ttlMs: this.retentionMs }],
       });
     } catch (error) {
       const waiting = [...events, ...this.#waiting];

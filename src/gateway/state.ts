@@ -15,11 +15,15 @@ export interface State {
   close(): Promise<void>;
 }
 
-export async function openState(config: Pick<Config, "store">, log: Log, env = process.env): Promise<State> {
+export async function openState(
+  config: Partial<Pick<Config, "store" | "audit">>,
+  log: Log,
+  env = process.env,
+): Promise<State> {
   const keyring = loadKeyring(env);
   const store = await openStore(config.store, env);
   const vault = await Vault.open(store, keyring);
-  const audit = new AuditTrail(vault, log);
+  const audit = new AuditTrail(vault, log, config.audit?.retention);
   const lifetimes = new LifetimeRecorder(vault, audit);
   const close = async () => {
     await Promise.all([audit.flush(), lifetimes.flush()]);

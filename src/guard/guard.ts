@@ -24,9 +24,13 @@ export interface Addressee {
   site: Site;
 }
 
+/** Stands around a call, to count or trace it. */
+export type Observer = (call: Call, handle: (call: Call) => Promise<Reply>) => Promise<Reply>;
+
 /** Holds every decision. It works on JSON-RPC messages and knows nothing of sockets or processes. */
 export class Guard {
   readonly #parts: Parts;
+  #handle = (call: Call) => this.#decide(call);
 
   constructor({ vault, audit, log, policy }: { vault: Vault; audit: AuditTrail; log: Log; policy: Policy }) {
     const gate = new Gate(vault, audit, policy);
@@ -34,7 +38,16 @@ export class Guard {
   }
 
   /** The reply for the client. Rejects only with the reason of `call.signal`, or with what the host threw. */
-  async handle(call: Call): Promise<Reply> {
+  handle(call: Call): Promise<Reply> {
+    return this.#handle(call);
+  }
+
+  observe(observer: Observer): void {
+    const handle = this.#handle;
+    this.#handle = (call) => observer(call, handle);
+  }
+
+  async #decide(call: Call): Promise<Reply> {
     const pipeline = new Pipeline(this.#parts, call);
     try {
       return await pipeline.run();

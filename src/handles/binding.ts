@@ -102,7 +102,10 @@ export function endBinding(vault: Vault, key: string, how: Ending): Promise<bool
 }
 
 /** Without late uses on record, a limit that is too tight would hide the evidence against it. */
-export async function noteLateUse(vault: Vault, { key, raw, binding }: Stored, now: number): Promise<void> {
-  if (binding.lateAt !== undefined) return;
-  await vault.transact({ write: [{ ...writeBinding(key, { ...binding, lateAt: now }, now), expect: raw }] });
+export function noteLateUse(vault: Vault, key: string): Promise<void> {
+  return vault.update([key], ([raw], now) => {
+    const binding = parseBinding(key, raw)?.binding;
+    const isFirst = binding && binding.lateAt === undefined && statusOf(binding, now) === "expired";
+    return { write: isFirst ? [writeBinding(key, { ...binding, lateAt: now }, now)] : [], result: undefined };
+  });
 }

@@ -36,7 +36,7 @@ export async function requireOwn(holder: Holder, uses: Use[]): Promise<Presented
     const stored = parseBinding(keys[index] as string, values[index]);
     if (!stored) throw await explainMiss(holder, { kind, shown });
     const status = statusOf(stored.binding, now);
-    if (status === "expired") await noteLateUse(holder.vault, stored, now);
+    if (status === "expired") await noteLateUse(holder.vault, stored.key);
     if (status !== "live") throw endedHandle(kind, status).because(status, stored.binding.fingerprint);
     const value = kind.alias ? secretOf(holder.vault, stored).value : shown;
     presented.push({ ...stored, kind, shown, value, clockOffset: now - performance.now() });

@@ -4,6 +4,7 @@ import { type Log, messageOf } from "../events/log.js";
 import { endBinding, ownerOf } from "../handles/binding.js";
 import { endedHandle, statusOf } from "../handles/lifetime.js";
 import { type Exchange, type HopAddress, NodeGone } from "../hop/protocol.js";
+import { LifetimeRecorder } from "../lifetimes/recorder.js";
 import type { Outcome } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import type { Json, JsonObject } from "../wire/json.js";
@@ -41,6 +42,7 @@ export class ServerNode implements Surroundings {
   readonly live: LiveObjects;
   readonly minted: Definition["minted"];
   readonly #locks: Locks;
+  readonly #lifetimes: LifetimeRecorder;
   readonly #busy = new Set<Promise<unknown>>();
   readonly #listener = lazy(() => {
     const answer = (message: Json, exchange: Exchange) => this.#track(this.#answerPeer(message, exchange));
@@ -55,6 +57,7 @@ export class ServerNode implements Surroundings {
     this.live = new LiveObjects(vault, server.log);
     this.minted = server.minted;
     this.#locks = new Locks(vault);
+    this.#lifetimes = new LifetimeRecorder(vault, this.audit);
   }
 
   async reachableAs(): Promise<string> {
@@ -77,7 +80,7 @@ export class ServerNode implements Surroundings {
     while (this.#busy.size > 0) await Promise.allSettled(this.#busy);
     await this.live.shutdown();
     await (await this.#listener.started())?.close();
-    await this.audit.flush();
+    await Promise.all([this.audit.flush(), this.#lifetimes.flush()]);
   }
 
   async #answer(call: Call): Promise<Result> {

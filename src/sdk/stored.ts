@@ -4,16 +4,16 @@ import {
   bindingsPrefix,
   endingWrites,
   fingerprintOf,
+  noteLateUse,
   sealSecret,
   secretOf,
   writeBinding,
 } from "../handles/binding.js";
 import { cleanupWrites } from "../handles/cleanup.js";
-import { endedHandle, REMEMBERED_MS, statusOf } from "../handles/lifetime.js";
+import { endedHandle, isWorthRenewing, REMEMBERED_MS, statusOf, usedAt } from "../handles/lifetime.js";
 import { SHAPES_KEY, sightingKey, sightingWrites } from "../handles/sightings.js";
 import type { Outcome, Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
-import { SECOND } from "../wire/duration.js";
 import type { Refusal } from "../wire/refusal.js";
 import { type Call, type Claim, Held, type Keeper } from "./call.js";
 import { newHandle, originOf, successorOf } from "./format.js";
@@ -66,6 +66,7 @@ export class StoredHandles implements Keeper {
     const { key, record } = this.plan.recordIn(this.snapshot, claim);
     if (!record || record.pending) throw await this.#explainMiss(claim);
     const status = statusOf(record, this.snapshot.now);
+    if (status === "expired") await noteLateUse(this.#vault, key);
     if (status !== "live") throw endedHandle(kind, status).because(status, record.fingerprint);
     const mayBeStale = record.rotated || originOf(value) !== value;
     if (mayBeStale && record.fingerprint !== fingerprintOf(this.#vault, value)) {
@@ -78,8 +79,11 @@ export class StoredHandles implements Keeper {
     const held = new Held(kind, decodeState(kind, text), live?.object, this.call.tool.readOnly);
     this.#entries.set(held, { key, value, record, text });
     // A commit renews the handle anyway; this is so that it does not expire under the handler.
-    const slack = this.plan.locks.includes(key) ? record.ttlMs / 2 : Math.min(record.ttlMs / 100, SECOND);
-    if (this.snapshot.now - record.usedAt > slack) await this.#renew(key, kind);
+    const { now } = this.snapshot;
+    const isDue = this.plan.locks.includes(key)
+      ? now - record.usedAt > record.ttlMs / 2
+      : isWorthRenewing(record, now);
+    if (isDue) await this.#renew(key, kind);
     this.#audit("call.allowed", kind, record.fingerprint);
     return held;
   }
@@ -190,7 +194,11 @@ export class StoredHandles implements Keeper {
     if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
     if (current.revision !== record.revision) throw busy();
     const revision = record.revision + (record.pending ? 0 : 1);
-    const next: HandleRecord = { ...current, usedAt: now, revision, pending: undefined };
+    const next: HandleRecord = {
+      ...(record.pending ? { ...current, usedAt: now } : usedAt(current, now)),
+      revision,
+      pending: undefined,
+    };
     if (text !== entry.text) next.state = sealState(this.#vault, key, text);
     if (issued && !record.pending) {
       const secret = { ...secretOf(this.#vault, { key, binding: current }), value: issued };
@@ -222,7 +230,7 @@ export class StoredHandles implements Keeper {
     return this.#vault.update([key], ([raw], now) => {
       const current = parseRecord(key, raw);
       if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
-      return { write: [writeBinding(key, { ...current, usedAt: now }, now)], result: undefined };
+      return { write: [writeBinding(key, usedAt(current, now), now)], result: undefined };
     });
   }
 

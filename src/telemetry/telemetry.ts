@@ -1,0 +1,51 @@
+import type { Config } from "../config/schema.js";
+import type { AuditTrail } from "../events/audit.js";
+import type { Log } from "../events/log.js";
+import type { Guard } from "../guard/guard.js";
+import { onPendingApproval, postTo, showOnDesktop } from "./notify.js";
+
+export interface Observed {
+  config: Config;
+  guard: Guard;
+  state: { audit: AuditTrail; log: Log };
+  command: "serve" | "wrap";
+}
+
+export interface Telemetry {
+  metricsUrl?: string;
+  close(): Promise<unknown>;
+}
+
+/** Starts what is configured. The libraries for the rest are never loaded. */
+export async function startTelemetry({
+  config,
+  guard,
+  state: { audit, log },
+  command,
+}: Observed): Promise<Telemetry> {
+  const started: { url?: string; close(): Promise<void> }[] = [];
+  if (config.audit.log) audit.listen((event) => log.info(event, "audit"));
+
+  const { webhook, desktop } = config.approvals;
+  const consoleUrl =
+    command === "serve" && config.url ? `${config.url.replace(/\/+$/, "")}/console` : undefined;
+  if (webhook) audit.listen(onPendingApproval(postTo(webhook, consoleUrl, log)));
+  if (desktop && command === "wrap") audit.listen(onPendingApproval(showOnDesktop(log)));
+
+  if (config.metrics && command === "serve") {
+    const { Metrics } = await import("./metrics.js");
+    const metrics = new Metrics(Object.keys(config.servers));
+    guard.observe(metrics.observe);
+    audit.listen(metrics.count);
+    started.push(await metrics.listen(config.metrics));
+  }
+  if (process.env.OTEL_EXPORTER_OTLP_ENDPOINT || process.env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT) {
+    const spans = (await import("./spans.js")).startSpans();
+    guard.observe(spans.observe);
+    started.push(spans);
+  }
+  return {
+    metricsUrl: started[0]?.url,
+    close: () => Promise.all(started.map(({ close }) => close())),
+  };
+}
