@@ -102,14 +102,15 @@ export class Gate {
   }
 
   async #follow(attempt: Attempt, { id, decision, epoch, question }: Approval): Promise<Verdict> {
+    const { owner, user, server, action } = attempt;
     if (!decision) {
+      this.audit.record({ event: "approval.pending", user, server, tool: action, approval: id });
       const message =
         `This call was not run. It needs a person's approval, because ${question.reason}. ` +
         `Ask the user to run \`${this.settings.approveWith}\` in a terminal and answer request ${id}. ` +
         "Once they say that they have, repeat the call with the same arguments.";
       throw new Refusal("approval_required", message, { approval: id });
     }
-    const { owner, user, server, action } = attempt;
     this.audit.record({ event: "approval.decided", user, server, tool: action, reason: decision });
     if (decision === "deny") {
       throw new Refusal(

@@ -1,0 +1,185 @@
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { delimiter, join } from "node:path";
+import { json } from "node:stream/consumers";
+import type { Client } from "@modelcontextprotocol/client";
+import { beforeAll, describe, expect, it, vi } from "vitest";
+import { AuditTrail } from "../../src/events/audit.js";
+import { silentLog } from "../../src/events/log.js";
+import { onPendingApproval } from "../../src/telemetry/notify.js";
+import { DAY } from "../../src/wire/duration.js";
+import { type JsonObject, objectOf } from "../../src/wire/json.js";
+import {
+  atEnd,
+  ROOT,
+  type RunningGateway,
+  runCli,
+  scratch,
+  startGateway,
+  writeConfig,
+} from "../support/cli.js";
+import { connectAs, connectWrap, refusalOf } from "../support/clients.js";
+import { guardOver } from "../support/guard.js";
+import { program } from "../support/programs.js";
+import { startShop } from "../support/shop.js";
+
+const promtool = program("promtool", "checking the metrics and the alert rules");
+const TRACE = "0af7651916cd43dd8448eb211c80319c";
+const CLIENT_SPAN = "00f067aa0ba902b7";
+
+/** Keeps the JSON that is posted to it. With `onward`, it passes each request on and gives that answer. */
+async function startReceiver(onward?: string) {
+  const bodies: JsonObject[] = [];
+  const http = createServer(async (request, response) => {
+    const body = objectOf(await json(request));
+    bodies.push(body);
+    if (!onward) return void response.end("{}");
+    const {
+      host,
+      "content-length": length,
+      connection,
+      ...headers
+    } = request.headers as Record<string, string>;
+    const answer = await fetch(onward, { method: "POST", headers, body: JSON.stringify(body) });
+    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "" });
+    response.end(await answer.text());
+  });
+  await once(http.listen(0, "127.0.0.1"), "listening");
+  atEnd(() => http.close().closeAllConnections());
+  return { bodies, url: `http://127.0.0.1:${(http.address() as AddressInfo).port}` };
+}
+
+async function heldCall(client: Client, secret: string) {
+  await client.callTool({ name: "list_baskets" });
+  const held = await client.callTool({ name: "file_ticket", arguments: { text: secret } });
+  expect(refusalOf(held)).toBe("approval_required");
+  return objectOf(held._meta?.["handleguard/error"]).approval;
+}
+
+describe("under serve", () => {
+  let gateway: RunningGateway;
+  let collector: Awaited<ReturnType<typeof startReceiver>>;
+  let webhook: typeof collector;
+  let tap: typeof collector;
+  let metrics: () => Promise<string>;
+
+  beforeAll(async () => {
+    const { entry } = await startShop();
+    [collector, webhook, tap] = await Promise.all([
+      startReceiver(),
+      startReceiver(),
+      startReceiver(entry.url),
+    ]);
+    const settings = {
+      metrics: 0,
+      gate: "strict",
+      audit: { log: true },
+      approvals: { webhook: webhook.url },
+    };
+    const tools = { list_baskets: { readOnly: true }, view_basket: { readOnly: true } };
+    const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_BSP_SCHEDULE_DELAY: "50" };
+    gateway = await startGateway(
+      { ...settings, servers: { shop: { ...entry, url: tap.url, tools } } },
+      { env },
+    );
+    await vi.waitUntil(() => gateway.output.stdout.includes("Metrics are at"), 20_000);
+    const url = /Metrics are at (\S+)/.exec(gateway.output.stdout)?.[1] ?? "";
+    metrics = async () => (await fetch(url)).text();
+  });
+
+  it("counts calls and theft attempts, with no label that a caller chose", async () => {
+    expect(await metrics()).toContain('handleguard_theft_attempts_total{server="shop"} 0');
+    const alice = await connectAs(gateway, "alice", "shop", { era: 2026 });
+    const mallory = await connectAs(gateway, "mallory", "shop", { era: 2026 });
+    const basket = objectOf((await alice.callTool({ name: "create_basket" })).structuredContent);
+    await mallory.callTool({ name: "view_basket", arguments: basket });
+    await mallory.callTool({ name: "view_basket", arguments: { basket_id: "made_up" } });
+    await mallory.callTool({ name: "made_up" }).catch(() => {});
+
+    const text = await metrics();
+    expect(text).toContain('handleguard_theft_attempts_total{server="shop"} 1');
+    expect(text).toContain('handleguard_handles_minted_total{server="shop",kind="basket"} 1');
+    expect(text).toContain('handleguard_expired_uses_total{server="shop",kind="basket"} 0');
+    expect(text).toContain(
+      'handleguard_calls_total{server="shop",method="tools/call",outcome="handle_unknown"} 2',
+    );
+    expect(text).not.toMatch(/made_up|mallory|alice|basket_1/);
+    for (const [name] of readFileSync(join(ROOT, "deploy/alerts.yaml"), "utf8").matchAll(/handleguard_\w+/g))
+      expect(text).toContain(`# TYPE ${name} `);
+    expect((await fetch(`${gateway.origin}/metrics`)).status).toBe(404);
+    expect(gateway.output.stderr).toMatch(/^\{.*"event":"call.refused".*"reason":"foreign".*\}$/m);
+  });
+
+  it("continues the client's trace, and hands its own span to the server", async () => {
+    const client = await connectAs(gateway, "bob", "shop", { era: 2026 });
+    await client.callTool({ name: "list_baskets", _meta: { traceparent: `00-${TRACE}-${CLIENT_SPAN}-01` } });
+    type Export = { resourceSpans: { scopeSpans: { spans: JsonObject[] }[] }[] };
+    const span = () =>
+      (collector.bodies as Export[])
+        .flatMap(({ resourceSpans }) => resourceSpans[0]?.scopeSpans[0]?.spans ?? [])
+        .find(({ traceId }) => traceId === TRACE);
+    await expect.poll(span).toMatchObject({ name: "tools/call list_baskets", parentSpanId: CLIENT_SPAN });
+    expect(JSON.stringify(tap.bodies)).toContain(`"traceparent":"00-${TRACE}-${span()?.spanId}-01"`);
+  });
+
+  it("posts a waiting call to the webhook once, without its arguments", async () => {
+    const client = await connectAs(gateway, "carol", "shop", { era: 2026 });
+    const approval = await heldCall(client, "first secret");
+    await heldCall(client, "first secret");
+    const second = await heldCall(client, "second secret");
+    const posted = () => webhook.bodies.filter(({ user }) => user === "carol");
+    await expect.poll(() => posted().map((body) => body.approval)).toEqual([approval, second]);
+    expect(posted()[0]).toMatchObject({ event: "approval.pending", server: "shop", tool: "file_ticket" });
+    expect(JSON.stringify(posted())).not.toContain("secret");
+  });
+
+  it("names the line when the metrics address is taken", async () => {
+    const { host } = new URL(gateway.origin);
+    const file = writeConfig(`listen: 0\nmetrics: ${host}\nservers:\n  shop:\n    url: ${tap.url}\n`);
+    const { status, stderr } = await runCli(["serve", "--config", file]);
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/:2\b.*metrics.*cannot be used/)]);
+  });
+});
+
+it.runIf(process.platform === "linux")("shows a desktop notification under wrap", async () => {
+  const folder = scratch();
+  const shown = join(folder, "shown");
+  writeFileSync(join(folder, "notify-send"), `#!/bin/sh\necho "$@" > '${shown}'\n`, { mode: 0o755 });
+  const { entry } = await startShop();
+  const config = writeConfig({ gate: "strict", servers: { shop: entry } });
+  const env = { PATH: folder + delimiter + process.env.PATH };
+  const approval = await heldCall(await connectWrap(["--config", config], { era: 2025, env }), "words");
+  await expect
+    .poll(() => existsSync(shown) && readFileSync(shown, "utf8"))
+    .toContain(`A call to shop waits for approval (request ${approval}).`);
+});
+
+it("announces at most ten of one user's calls a minute, and still another's", () => {
+  const announced: string[] = [];
+  const listen = onPendingApproval(({ user = "" }) => announced.push(user));
+  for (const [approval, user] of [...Array(50).fill("loop"), "alice"].entries())
+    listen({ at: 0, event: "approval.pending", user, approval: `id${approval}` });
+  expect(announced).toEqual([...Array(10).fill("loop"), "alice"]);
+});
+
+it("keeps audit events for as long as configured", async () => {
+  const { vault, world, events } = await guardOver({});
+  const audit = new AuditTrail(vault, silentLog, 2 * DAY);
+  audit.record({ event: "call.allowed" });
+  await audit.flush();
+  world.now += 2 * DAY - 1;
+  expect(await events()).toHaveLength(1);
+  world.now += 1;
+  expect(await events()).toHaveLength(0);
+});
+
+it.skipIf(!promtool)("ships alert rules that fire when they should, by Prometheus's own test", () => {
+  const { status, stdout, stderr } = spawnSync(promtool ?? "", ["test", "rules", "alerts.test.yaml"], {
+    cwd: import.meta.dirname,
+    encoding: "utf8",
+  });
+  expect(status, stdout + stderr).toBe(0);
+});
