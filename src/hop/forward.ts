@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Agent, type IncomingMessage, type RequestOptions, request } from "node:http";
+import { hostname } from "node:os";
 import { createInterface } from "node:readline";
 import { randomId } from "../keys/random.js";
 import type { Vault } from "../store/vault.js";
@@ -10,6 +11,7 @@ import {
   contextOf,
   type Exchange,
   type Frame,
+  type Lease,
   NodeGone,
   nodeKey,
   nodePath,
@@ -36,7 +38,12 @@ export async function forwardTo(
   const lookUp = () => vault.transact({ read: [key] });
   const { values, now } = await lookUp();
   if (!values[0]) throw new NodeGone();
-  const url = vault.unseal<string>(key, values[0]) + nodePath(id);
+  const { origin, onlyFrom } = vault.unseal<Lease>(key, values[0]);
+  // Nothing listens on this machine's own loopback, which would pass for the node's death.
+  if (onlyFrom && onlyFrom !== hostname()) {
+    throw unreachable(new Error(`The node on ${onlyFrom} listens on loopback only. Set hop.host there.`));
+  }
+  const url = origin + nodePath(id);
   signal.throwIfAborted();
 
   // A node whose machine has vanished closes no connection, but its lease runs out.
@@ -63,12 +70,16 @@ export async function forwardTo(
     stop.signal.throwIfAborted();
     stop.abort();
     if (await hasStopped(url)) throw new NodeGone();
-    const problem = "The process that holds this state cannot be reached. Try again in a moment.";
-    throw new Refusal("store_unavailable", problem, {}, { cause });
+    throw unreachable(cause);
   } finally {
     clearInterval(watch);
     signal.removeEventListener("abort", cancel);
   }
+}
+
+function unreachable(cause: unknown): Refusal {
+  const problem = "The process that holds this state cannot be reached. Try again in a moment.";
+  return new Refusal("store_unavailable", problem, {}, { cause });
 }
 
 /** Nothing listens at its address any more, or another run does. A process that is dying resets instead. */

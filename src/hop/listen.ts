@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
+import { hostname } from "node:os";
 import { text } from "node:stream/consumers";
 import { LRUCache } from "lru-cache";
+import { isLoopback } from "../auth/issuer-client.js";
 import { randomId } from "../keys/random.js";
 import type { Vault } from "../store/vault.js";
 import { MINUTE, SECOND } from "../wire/duration.js";
@@ -13,6 +15,7 @@ import {
   type Frame,
   type HopAddress,
   type HopListener,
+  type Lease,
   nodeKey,
   nodePath,
   TICKET_HEADER,
@@ -69,9 +72,10 @@ export async function listenForHops(
 
   const key = nodeKey(id);
   const origin = `http://${isIPv6(advertise) ? `[${advertise}]` : advertise}:${(server.address() as AddressInfo).port}`;
+  const onlyFrom = isLoopback(new URL(origin)) ? hostname() : undefined;
   const lease = async () => {
     const { now } = await vault.transact({
-      write: [{ key, value: vault.seal(key, origin), ttlMs: NODE_LEASE_MS }],
+      write: [{ key, value: vault.seal(key, { origin, onlyFrom } satisfies Lease), ttlMs: NODE_LEASE_MS }],
     });
     storeClockAhead = now - performance.now();
   };

@@ -7,6 +7,13 @@ export interface HopAddress {
   advertise?: string;
 }
 
+/** A node's entry in the store, for as long as it runs. */
+export interface Lease {
+  origin: string;
+  /** Its host name, if the origin is on loopback and so means nothing anywhere else. */
+  onlyFrom?: string;
+}
+
 /** What both ends of a forwarded call share. */
 export interface Exchange {
   /** Aborts on the answering node when it does on the asking one, or when that one goes. */

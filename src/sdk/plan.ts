@@ -47,9 +47,10 @@ export class Plan {
     this.#rotatingMs = Math.max(0, ...rotating.map(({ kind }) => kind.ttlMs));
   }
 
-  recordIn(snapshot: Outcome, claim: Claim): { key: string; record?: HandleRecord } {
+  recordIn(snapshot: Outcome, claim: Claim): { key: string; raw: string; record?: HandleRecord } {
     const key = this.claims.get(claim) ?? "";
-    return { key, record: parseRecord(key, snapshot.values[this.reads.indexOf(key)]) };
+    const raw = snapshot.values[this.reads.indexOf(key)] ?? "";
+    return { key, raw, record: parseRecord(key, raw) };
   }
 
   /** The result of an identical call that was committed and may not have arrived. */

@@ -1,7 +1,9 @@
-import { type Binding, bindingKey, parseBinding } from "../handles/binding.js";
+import type { Principal } from "../auth/principal.js";
+import { type Binding, bindingKey, ownerOf, parseBinding } from "../handles/binding.js";
 import type { Vault } from "../store/vault.js";
 import { originOf } from "./format.js";
 import type { KindSpec } from "./kind.js";
+import { recent } from "./recent.js";
 
 /** One of the library's handles in the store. For a live kind, `instance` is the node that holds the object. */
 export interface HandleRecord extends Binding {
@@ -13,8 +15,13 @@ export interface HandleRecord extends Binding {
   rotated?: true;
 }
 
+export function ownerKey(vault: Vault, principal: Principal): string {
+  return recent(vault, ["owner", principal.issuer, principal.subject], () => ownerOf(vault, principal));
+}
+
 export function recordKey(vault: Vault, owner: string, kind: KindSpec, value: string): string {
-  return bindingKey(vault, owner, kind.server, kind.name, originOf(value));
+  const place = [owner, kind.server, kind.name, originOf(value)] as const;
+  return recent(vault, ["key", ...place], () => bindingKey(vault, ...place));
 }
 
 export function parseRecord(key: string, raw?: string | null): HandleRecord | undefined {
@@ -22,12 +29,14 @@ export function parseRecord(key: string, raw?: string | null): HandleRecord | un
 }
 
 export function sealState(vault: Vault, key: string, text: string): string {
-  return vault.seal(`${key}/state`, text);
+  const sealed = vault.seal(`${key}/state`, text);
+  recent(vault, ["state", key, sealed], () => text);
+  return sealed;
 }
 
 /** As JSON. Only for a record that is live, or whose cleanup is owed. */
-export function stateOf(vault: Vault, key: string, record: Binding): string {
-  return vault.unseal(`${key}/state`, record.state ?? "");
+export function stateOf(vault: Vault, key: string, { state = "" }: Binding): string {
+  return recent(vault, ["state", key, state], () => vault.unseal(`${key}/state`, state));
 }
 
 /** One queue for a kind, so that only nodes that know the kind take its work. */

@@ -1,7 +1,7 @@
 import type { Principal } from "../auth/principal.js";
 import { AuditTrail } from "../events/audit.js";
 import { type Log, messageOf } from "../events/log.js";
-import { endBinding, ownerOf } from "../handles/binding.js";
+import { endBinding } from "../handles/binding.js";
 import { endedHandle, statusOf } from "../handles/lifetime.js";
 import { type Exchange, type HopAddress, NodeGone } from "../hop/protocol.js";
 import { LifetimeRecorder } from "../lifetimes/recorder.js";
@@ -15,6 +15,7 @@ import type { KindSpec } from "./kind.js";
 import { LiveObjects } from "./live.js";
 import { Locks } from "./locks.js";
 import { Plan } from "./plan.js";
+import { ownerKey } from "./record.js";
 import { lazy, type NodeRuntime } from "./runtime.js";
 import { StoredHandles, type Surroundings } from "./stored.js";
 import type { Args, Tool } from "./tool.js";
@@ -172,7 +173,7 @@ export class ServerNode implements Surroundings {
   }
 
   #plan(call: Call): Plan {
-    return new Plan(this.vault, this.server.name, ownerOf(this.vault, call.caller.principal), call);
+    return new Plan(this.vault, this.server.name, ownerKey(this.vault, call.caller.principal), call);
   }
 
   #runtime(): NodeRuntime {

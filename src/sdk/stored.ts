@@ -40,6 +40,8 @@ interface Entry {
   value: string;
   /** As this call read or wrote it. */
   record: HandleRecord;
+  /** What the store held at that time, if this call read it. */
+  raw?: string;
   text: string;
   /** The value that the result carries. */
   issued?: string;
@@ -50,6 +52,7 @@ export class StoredHandles implements Keeper {
   readonly #entries = new Map<Held, Entry>();
   readonly #committed = new Set<Held>();
   readonly #vault: Vault;
+  readonly #startedAt = performance.now();
 
   /** `snapshot` holds what `plan.reads` asks for. */
   constructor(
@@ -63,9 +66,10 @@ export class StoredHandles implements Keeper {
 
   async take(claim: Claim): Promise<Held> {
     const { kind, value } = claim;
-    const { key, record } = this.plan.recordIn(this.snapshot, claim);
+    const { now } = this.snapshot;
+    const { key, raw, record } = this.plan.recordIn(this.snapshot, claim);
     if (!record || record.pending) throw await this.#explainMiss(claim);
-    const status = statusOf(record, this.snapshot.now);
+    const status = statusOf(record, now);
     if (status === "expired") await noteLateUse(this.#vault, key);
     if (status !== "live") throw endedHandle(kind, status).because(status, record.fingerprint);
     const mayBeStale = record.rotated || originOf(value) !== value;
@@ -77,13 +81,11 @@ export class StoredHandles implements Keeper {
 
     const text = stateOf(this.#vault, key, record);
     const held = new Held(kind, decodeState(kind, text), live?.object, this.call.tool.readOnly);
-    this.#entries.set(held, { key, value, record, text });
+    this.#entries.set(held, { key, value, record, raw, text });
     // A commit renews the handle anyway; this is so that it does not expire under the handler.
-    const { now } = this.snapshot;
-    const isDue = this.plan.locks.includes(key)
-      ? now - record.usedAt > record.ttlMs / 2
-      : isWorthRenewing(record, now);
-    if (isDue) await this.#renew(key, kind);
+    const commits = this.plan.locks.includes(key);
+    if (commits ? now - record.usedAt > record.ttlMs / 2 : isWorthRenewing(record, now))
+      await this.#renew(key, kind);
     this.#audit("call.allowed", kind, record.fingerprint);
     return held;
   }
@@ -124,13 +126,14 @@ export class StoredHandles implements Keeper {
     const sightings: Write[] = [];
     for (const { entry } of changes)
       if (entry.issued) sightings.push(...(await this.#sightings(entry, entry.issued)));
-    const keys = changes.map(({ entry }) => entry.key);
-    await this.#vault.update(keys, (values, now) => {
+    const receipt = this.plan.receiptWrite(result);
+    const entries = changes.map(({ entry }) => entry);
+    await this.#update(entries, (values, now) => {
       const write = changes.flatMap(({ held, entry, text, ends }, index) => {
         const next = this.#next(held.kind, entry, parseRecord(entry.key, values[index]), text, now);
         return ends ? endingWrites(entry.key, next, "closed", now) : [writeBinding(entry.key, next, now)];
       });
-      return { write: [...write, ...sightings, this.plan.receiptWrite(result)], result: undefined };
+      return [...write, ...sightings, receipt];
     });
 
     for (const change of changes) {
@@ -188,17 +191,26 @@ export class StoredHandles implements Keeper {
     return { key, value, record, text };
   }
 
+  /** As `Vault.update`, but the first attempt saves a read: it expects what the call read at its start. */
+  async #update(entries: Entry[], decide: (values: (string | null)[], now: number) => Write[]) {
+    const known = new Map(entries.flatMap(({ key, raw }) => (raw ? [[key, raw]] : [])));
+    if (known.size === entries.length) {
+      const now = this.snapshot.now + Math.floor(performance.now() - this.#startedAt);
+      const write = decide([...known.values()], now).map((one) => ({ expect: known.get(one.key), ...one }));
+      if ((await this.#vault.transact({ write })).committed) return;
+    }
+    const keys = entries.map(({ key }) => key);
+    await this.#vault.update(keys, (values, now) => ({ write: decide(values, now), result: undefined }));
+  }
+
   /** The record after this call, given what the store holds now. */
   #next(kind: KindSpec, entry: Entry, current: HandleRecord | undefined, text: string, now: number) {
     const { key, record, issued } = entry;
     if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
     if (current.revision !== record.revision) throw busy();
     const revision = record.revision + (record.pending ? 0 : 1);
-    const next: HandleRecord = {
-      ...(record.pending ? { ...current, usedAt: now } : usedAt(current, now)),
-      revision,
-      pending: undefined,
-    };
+    const renewed = record.pending ? { ...current, usedAt: now } : usedAt(current, now);
+    const next: HandleRecord = { ...renewed, revision, pending: undefined };
     if (text !== entry.text) next.state = sealState(this.#vault, key, text);
     if (issued && !record.pending) {
       const secret = { ...secretOf(this.#vault, { key, binding: current }), value: issued };

@@ -95,7 +95,7 @@ function wireShape(shape: OutputShape, mint: boolean): Record<string, z.ZodType>
 }
 
 /** Over HTTP the SDK converts a tool's schemas again for every call. This one converts them once. */
-function objectSchema(shape: Record<string, z.ZodType>): z.ZodObject {
+export function objectSchema(shape: Record<string, z.ZodType>): z.ZodObject {
   const schema = z.object(shape);
   const standard = schema["~standard"];
   const once = (convert: typeof standard.jsonSchema.input): typeof convert => {
