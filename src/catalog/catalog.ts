@@ -1,24 +1,28 @@
 import { SECOND } from "../wire/duration.js";
-import { arrayOf, isObject, type JsonObject } from "../wire/json.js";
+import { arrayOf, isObject, type Json, type JsonObject } from "../wire/json.js";
 import { INTERNAL_ERROR, type Invocation, METHOD_NOT_FOUND, type Reply, RpcError } from "../wire/message.js";
 
-/** A server's tool definitions, by name. A change makes a new map. */
+/** A server's tool or prompt definitions, by name. A change makes a new map. */
 export type Catalog = ReadonlyMap<string, JsonObject>;
 
 const FRESH_MS = 30 * SECOND;
 const MAX_PAGES = 1000;
 
-/** The guard's own copy of a catalog: a client may call a tool without ever listing it. */
-export class CatalogCache {
+type List = "tools" | "prompts";
+
+/** The guard's own copy of a list: a client may call a tool without ever listing it. */
+export class ListCache {
   #catalog?: Catalog;
   #freshUntil = 0;
   #fetching?: Promise<Catalog>;
+
+  constructor(private readonly list: List) {}
 
   /** `send` must not depend on one call, since other calls wait for the same fetch. */
   async get(send: (invocation: Invocation) => Promise<Reply>): Promise<Catalog> {
     if (this.#catalog && performance.now() < this.#freshUntil) return this.#catalog;
     if (this.#fetching) return this.#fetching;
-    const fetching = fetchCatalog(send);
+    const fetching = fetchCatalog(this.list, send);
     this.#fetching = fetching;
     try {
       const catalog = await fetching;
@@ -35,7 +39,7 @@ export class CatalogCache {
 
   /** Takes in a page that a client was shown, so that the guard never knows less than the model. */
   learn(page: JsonObject): void {
-    if (this.#catalog) this.#catalog = new Map([...this.#catalog, ...toolsOf(page)]);
+    if (this.#catalog) this.#catalog = new Map([...this.#catalog, ...entriesOf(page[this.list])]);
   }
 
   invalidate(): void {
@@ -44,29 +48,44 @@ export class CatalogCache {
   }
 }
 
-async function fetchCatalog(send: (invocation: Invocation) => Promise<Reply>): Promise<Catalog> {
+/** The tools, and beside them the prompts. */
+export class CatalogCache extends ListCache {
+  readonly prompts = new ListCache("prompts");
+
+  constructor() {
+    super("tools");
+  }
+
+  override invalidate(): void {
+    super.invalidate();
+    this.prompts.invalidate();
+  }
+}
+
+async function fetchCatalog(list: List, send: (invocation: Invocation) => Promise<Reply>): Promise<Catalog> {
   const catalog = new Map<string, JsonObject>();
   let params: JsonObject = {};
   for (let page = 0; page < MAX_PAGES; page++) {
-    const { result, error } = await send({ method: "tools/list", params });
+    const { result, error } = await send({ method: `${list}/list`, params });
     if (error?.code === METHOD_NOT_FOUND) return catalog;
     // The server's own words are left out: they have not been inspected.
-    if (error) throw unreadable(`answered with error ${Number(error.code)}`);
-    for (const [name, tool] of toolsOf(result)) catalog.set(name, tool);
+    if (error) throw unreadable(list, `answered with error ${Number(error.code)}`);
+    for (const [name, entry] of entriesOf(result[list])) catalog.set(name, entry);
     if (typeof result.nextCursor !== "string" || result.nextCursor === "") return catalog;
     params = { cursor: result.nextCursor };
   }
-  throw unreadable(`gave more than ${MAX_PAGES} pages`);
+  throw unreadable(list, `gave more than ${MAX_PAGES} pages`);
 }
 
-function toolsOf(page: JsonObject): [string, JsonObject][] {
-  const tools = arrayOf(page.tools).filter(isObject);
-  return tools.flatMap((tool) => (typeof tool.name === "string" ? [[tool.name, tool]] : []));
+/** The entries of a list that have a name. */
+export function entriesOf(list: Json | undefined): [string, JsonObject][] {
+  const entries = arrayOf(list).filter(isObject);
+  return entries.flatMap((entry) => (typeof entry.name === "string" ? [[entry.name, entry]] : []));
 }
 
-function unreadable(why: string): RpcError {
+function unreadable(list: List, why: string): RpcError {
   return new RpcError(
     INTERNAL_ERROR,
-    `handleguard needs the server's tool list to check a call, but it ${why}.`,
+    `handleguard needs the server's list of ${list} to check a call, but it ${why}.`,
   );
 }

@@ -50,9 +50,16 @@ export class PinChanges {
       if (this.#idOf(sighted) !== id) continue;
       const { server, seen, pinned, over } = sighted;
       const pin = { server, versions: keepOld ? [...pinned, seen] : [seen], pinnedAt: Date.now(), over };
-      const write = [...pinWrites(vault, keysOf(vault, server, seen), pin), { key, value: null, expect: value }];
+      const write = [
+        ...pinWrites(vault, keysOf(vault, server, seen), pin),
+        { key, value: null, expect: value },
+      ];
       if (!(await vault.transact({ write })).committed) return false;
-      this.audit.record({ event: "pin.accepted", server, reason: `${labelOf(seen).slice(0, 200)}, ${where}` });
+      this.audit.record({
+        event: "pin.accepted",
+        server,
+        reason: `${labelOf(seen).slice(0, 200)}, ${where}`,
+      });
       return true;
     }
     return false;

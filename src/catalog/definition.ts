@@ -34,11 +34,19 @@ export function toolDefinition(listed: JsonObject): Definition {
 
 export function promptDefinition(listed: JsonObject): Definition {
   const prompt = described(listed);
-  return { type: "prompt", name: String(prompt.name), value: { ...prompt, arguments: asSet(prompt.arguments) } };
+  return {
+    type: "prompt",
+    name: String(prompt.name),
+    value: { ...prompt, arguments: asSet(prompt.arguments) },
+  };
 }
 
 export function instructionsDefinition(text: Json | undefined): Definition {
   return { type: "instructions", name: "", value: { text: text ?? "" } };
+}
+
+export function saysNothing({ type, value }: Definition): boolean {
+  return type === "instructions" && value.text === "";
 }
 
 export function listingDefinition({ uri, _meta }: JsonObject): Definition {

@@ -21,17 +21,22 @@ export function diffOf(pinned: Definition | undefined, seen: Definition): DiffLi
   const fields = compare(pinned ? linesOf(pinned.value, "") : [], linesOf(seen.value, ""));
   if (seen.html === undefined || seen.html === pinned?.html) return fields;
   if (pinned && pinned.html === undefined)
-    return [...fields, { mark: "…", text: "The pinned HTML is known only by its hash, so it cannot be compared." }];
+    return [
+      ...fields,
+      { mark: "…", text: "The pinned HTML is known only by its hash, so it cannot be compared." },
+    ];
   const html = compare(pinned?.html?.match(HTML_LINE) ?? [], seen.html.match(HTML_LINE) ?? []);
   const cut = html.length - MAX_HTML_LINES;
-  const note: DiffLine[] = cut > 0 ? [{ mark: "…", text: `${cut} more lines of this diff are not shown.` }] : [];
+  const note: DiffLine[] =
+    cut > 0 ? [{ mark: "…", text: `${cut} more lines of this diff are not shown.` }] : [];
   return [...fields, ...html.slice(0, MAX_HTML_LINES), ...note];
 }
 
 /** A line for each value, after its path, and for each line of a text. */
 function linesOf(value: Json | undefined, path: string): string[] {
   if (value === undefined) return [];
-  if (typeof value === "string") return value.split(/(?<=\n)/).map((line) => `${path}: ${JSON.stringify(line)}`);
+  if (typeof value === "string")
+    return value.split(/(?<=\n)/).map((line) => `${path}: ${JSON.stringify(line)}`);
   if (Array.isArray(value) && value.some(isObject))
     return value.flatMap((item, index) => linesOf(item, `${path}[${index}]`));
   if (!isObject(value)) return [`${path}: ${JSON.stringify(value)}`];

@@ -77,7 +77,9 @@ const lockSchema = z.strictObject({
 export function parseLock(file: Json): Lock {
   const version = isObject(file) ? file.version : undefined;
   if (typeof version !== "number")
-    throw new Error('This is not a lock file: it has no numeric "version". `handleguard pins lock` writes one.');
+    throw new Error(
+      'This is not a lock file: it has no numeric "version". `handleguard pins lock` writes one.',
+    );
   if (version > LOCK_VERSION)
     throw new Error(`The lock file has version ${version}, from a newer handleguard. Upgrade to read it.`);
   const { data, error } = lockSchema.safeParse(file);

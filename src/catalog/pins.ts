@@ -1,7 +1,7 @@
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
-import { type Definition, type PinType, spellingOf } from "./definition.js";
+import { type Definition, type PinType, saysNothing, spellingOf } from "./definition.js";
 import type { PinSet } from "./lock.js";
 import { digestOf, type Head, type Keys, keysOf, type Pin, pinWrites, type Sighted } from "./records.js";
 
@@ -50,13 +50,16 @@ export class Pins {
       });
     const verdicts = new Map<Definition, Verdict>();
     for (let from = 0; from < entries.length; from += BATCH) {
-      const strays = await this.#compare(entries.slice(from, from + BATCH));
+      const unmatched = await this.#compare(entries.slice(from, from + BATCH));
+      // That there are no instructions is pinned, but losing them leaves nothing to withhold.
+      const strays = unmatched.filter(({ seen }) => !saysNothing(seen));
       // Of two changes under one name, only the last can wait for a person.
       const latest = [...new Map(strays.map((entry) => [entry.keys.head, entry])).values()];
       const pins = new Map(
         await Promise.all(latest.map(async (entry) => [entry.keys.head, await this.#record(entry)] as const)),
       );
-      for (const { seen, keys } of strays) verdicts.set(seen, { withheld: true, pinned: pins.get(keys.head) });
+      for (const { seen, keys } of strays)
+        verdicts.set(seen, { withheld: true, pinned: pins.get(keys.head) });
     }
     return definitions.map((seen) => verdicts.get(seen) ?? PASSED);
   }
@@ -66,11 +69,14 @@ export class Pins {
     const { vault, server } = this;
     const keys = [...new Set(entries.map(({ keys }) => keys.head))];
     return vault.update(keys, (values, now) => {
-      const heads = new Map<string, Head | null>(keys.map((key, at) => [key, JSON.parse(values[at] ?? "null")]));
+      const heads = new Map<string, Head | null>(
+        keys.map((key, at) => [key, JSON.parse(values[at] ?? "null")]),
+      );
       const write: Write[] = [];
       const strays = entries.filter(({ seen, keys, digest, locked }) => {
         const head = heads.get(keys.head);
-        if (head && (!locked || head.over === digestOf(vault, ...locked))) return !head.digests.includes(digest);
+        if (head && (!locked || head.over === digestOf(vault, ...locked)))
+          return !head.digests.includes(digest);
         if (locked && !locked.some((version) => digestOf(vault, version) === digest)) return true;
         if (head) return false;
         // What a lock file pins is stored too, since the file has no HTML to compare a changed page with.
@@ -90,13 +96,17 @@ export class Pins {
       const pin = rawPin ? vault.unseal<Pin>(keys.pin, rawPin) : undefined;
       const stored = pin?.versions ?? [];
       const pinned =
-        !locked || pin?.over === over ? stored : locked.map((version) => stored.find(sameAs(version)) ?? version);
+        !locked || pin?.over === over
+          ? stored
+          : locked.map((version) => stored.find(sameAs(version)) ?? version);
       const waiting = rawChange ? vault.unseal<Sighted>(keys.change, rawChange) : undefined;
       const isKnown = waiting !== undefined && waiting.over === over && sameAs(seen)(waiting.seen);
       // A person may have accepted it since the comparison.
       const isNews = !isKnown && !pinned.some(sameAs(seen));
       const sighted: Sighted = { server, seen, seenAt, pinned, over };
-      const write = isNews ? [{ key: keys.change, value: vault.seal(keys.change, sighted), ttlMs: CHANGE_TTL_MS }] : [];
+      const write = isNews
+        ? [{ key: keys.change, value: vault.seal(keys.change, sighted), ttlMs: CHANGE_TTL_MS }]
+        : [];
       return { write, result: { pinned, isNews } };
     });
     if (isNews) this.onChange(seen);

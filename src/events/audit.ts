@@ -21,6 +21,8 @@ export interface AuditEvent {
     | "exposure.cleared"
     | "approval.pending"
     | "approval.decided"
+    | "pin.changed"
+    | "pin.accepted"
     | "token.issued"
     | "token.revoked";
   /** The principal's name. */
