@@ -11,6 +11,7 @@ export interface AuditEvent {
     | "call.allowed"
     | "call.held"
     | "call.refused"
+    | "call.watched"
     | "auth.refused"
     | "handle.bound"
     | "handle.closed"
@@ -39,6 +40,8 @@ export interface AuditEvent {
   reason?: string;
   /** The id of the request for approval. */
   approval?: string;
+  /** Ids of servers' messages: the one that exposed, or the ones for which a call is held. */
+  sources?: string[];
   /** How long a person took to decide. */
   waitedMs?: number;
 }

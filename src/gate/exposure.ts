@@ -2,16 +2,9 @@ import { randomId } from "../keys/random.js";
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
+import type { Source } from "./source.js";
 
-/** Where a principal was shown something. */
-export interface Source {
-  at: number;
-  server: string;
-  /** The tool, or else the method. */
-  via: string;
-  rule?: string;
-  excerpt?: string;
-}
+export type { Source };
 
 /** A flagged text, known by its keyed hash. */
 export interface Flag {

@@ -1,6 +1,6 @@
 import { inert } from "../wire/inert.js";
 import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../wire/json.js";
-import type { Source } from "./exposure.js";
+import type { Source } from "./source.js";
 
 export const DECISIONS = ["deny", "allow_once", "allow_tool", "allow_server"] as const;
 export type Decision = (typeof DECISIONS)[number];
@@ -20,7 +20,16 @@ export interface Question {
   /** Why it needs approval. */
   reason: string;
   sources: Source[];
+  /** The values in the call that were met only in untrusted prose, as the call spells them. */
+  traced?: { argument: string; value: string }[];
+  /** For an unattended principal, the only users who may answer. See `mayDecide`. */
+  approvers?: readonly string[];
   choices: readonly Decision[];
+}
+
+/** Whether a signed-in user may answer. Whoever holds the store's keys, at a terminal, always may. */
+export function mayDecide({ user, approvers }: Question, person: string): boolean {
+  return approvers ? approvers.includes(person) : person === user;
 }
 
 const MAX_ARGUMENTS = 40;

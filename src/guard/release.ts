@@ -1,9 +1,11 @@
 import type { Flag } from "../gate/exposure.js";
+import { quoteOf } from "../gate/source.js";
 import type { HandleCheck } from "../handles/check.js";
 import type { Holder } from "../handles/holder.js";
 import { mapItems, mapMembers } from "../handles/values.js";
 import { inspect, passagesOf } from "../inspect/inspect.js";
 import { mark } from "../inspect/mark.js";
+import { randomId } from "../keys/random.js";
 import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
 import type { Parts } from "./parts.js";
@@ -69,11 +71,11 @@ export async function release(
     throw new Refusal("policy_denied", message).because(`blocked: ${flagged[0]?.findings[0]?.rule}`);
   }
 
-  const from = { server: server.name, via: tool?.name ?? method };
+  const from = { server: server.name, via: tool?.name ?? method, id: randomId(6) };
   const flags = flagged.map(({ text, findings: [first] }): Flag => {
     return {
       fingerprint: prints.get(text) ?? "",
-      source: { ...from, rule: first?.rule, excerpt: first?.excerpt },
+      source: { ...from, rule: first?.rule, excerpt: first?.excerpt, quote: first && quoteOf(text, first) },
     };
   });
   const hasText =
@@ -85,6 +87,7 @@ export async function release(
         event: "exposure.recorded",
         ...about,
         reason: flags[0]?.source.rule ?? "untrusted text",
+        sources: [from.id],
       });
   }
 
