@@ -8,7 +8,7 @@ export function handleguard(name: string, convention: Convention = {}): Handles 
   return createHandles(name, convention, {
     development: process.env.NODE_ENV !== "production",
     keyring: async () => (await import("./store/home.js")).loadKeyring(),
-    store: async () => (await import("./store/home.js")).openStore(),
+    store: async (...args) => (await import("./store/open.js")).openStore(...args),
     listenForHops: async (...args) => (await import("./hop/listen.js")).listenForHops(...args),
     forwardTo: async (...args) => (await import("./hop/forward.js")).forwardTo(...args),
   });

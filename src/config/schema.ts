@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../guard/policy.js";
+import { ADDRESS_HELP, addressOf } from "../store/address.js";
 import { MINUTE } from "../wire/duration.js";
 import { authSchema, scopeList, serverAuthFields } from "./auth.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
@@ -70,11 +71,11 @@ export const configSchema = z.strictObject({
   url: httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment").optional(),
   origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin)).default([]),
   store: z
-    .preprocess(
-      (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
-      z.literal("memory", "must be memory, or left out for SQLite in the state folder"),
-    )
-    .optional(),
+    .string(ADDRESS_HELP)
+    .refine(addressOf, ADDRESS_HELP)
+    .transform((setting) => addressOf(setting)?.url ?? "memory")
+    .optional()
+    .describe("A Redis or PostgreSQL URL, or memory. Default: SQLite in the state folder."),
   auth: authSchema,
   gate: keyword("off", "flagged", "traced", "strict").default(DEFAULT_POLICY.gate),
   detector: keyword("off", "flag", "strip", "block").default(DEFAULT_POLICY.detector),

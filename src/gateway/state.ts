@@ -3,7 +3,8 @@ import { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
 import { Guard } from "../guard/guard.js";
 import { LifetimeRecorder } from "../lifetimes/recorder.js";
-import { loadKeyring, openStore, stateFolder } from "../store/home.js";
+import { loadKeyring, stateFolder } from "../store/home.js";
+import { openStore } from "../store/open.js";
 import { Vault } from "../store/vault.js";
 import { namesAnyOf } from "./own-files.js";
 
@@ -20,9 +21,14 @@ export async function openState(
   log: Log,
   env = process.env,
 ): Promise<State> {
-  const keyring = loadKeyring(env);
-  const store = await openStore(config.store, env);
-  const vault = await Vault.open(store, keyring);
+  const store = await openStore(config.store, { env, log });
+  let vault: Vault;
+  try {
+    vault = await Vault.open(store, loadKeyring(env), log);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
   const audit = new AuditTrail(vault, log, config.audit?.retention);
   const lifetimes = new LifetimeRecorder(vault, audit);
   const close = async () => {

@@ -13,7 +13,7 @@ export class Keyring {
 
   /** Takes comma-separated base64url keys of 32 bytes. `source` names them in an error. */
   constructor(text: string, source = "HANDLEGUARD_KEYS") {
-    const entries = text.split(/[\s,]+/).filter(Boolean);
+    const entries = [...new Set(text.split(/[\s,]+/))].filter(Boolean);
     const [first, ...rest] = entries.map((entry, index) => {
       if (/^[\w-]{43}=?$/.test(entry)) return decode(entry);
       throw new KeyError(
@@ -28,11 +28,19 @@ export class Keyring {
     return seal(this.#keys[0], context, text);
   }
 
-  /** `current` is false when a key other than the first opened it. */
-  unseal(context: string, sealed: string): { text: string; current: boolean } | undefined {
-    for (const [index, key] of this.#keys.entries()) {
+  get size(): number {
+    return this.#keys.length;
+  }
+
+  sealUnderEach(context: string, text: string): string[] {
+    return this.#keys.map((key) => seal(key, context, text));
+  }
+
+  /** `place` says which key opened it, from 0. */
+  unseal(context: string, sealed: string): { text: string; place: number } | undefined {
+    for (const [place, key] of this.#keys.entries()) {
       const text = unseal(key, context, sealed);
-      if (text !== undefined) return { text, current: index === 0 };
+      if (text !== undefined) return { text, place };
     }
     return undefined;
   }
@@ -42,4 +50,4 @@ export function generateKey(): string {
   return encode(randomBytes(KEY_BYTES));
 }
 
-const HOW_TO_MAKE_ONE = `Make one with: node -p "crypto.randomBytes(32).toString('base64url')"`;
+export const HOW_TO_MAKE_ONE = `Make one with: node -p "crypto.randomBytes(32).toString('base64url')"`;

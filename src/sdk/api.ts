@@ -54,8 +54,11 @@ export interface Handles {
 
 /** What the servers of one platform have in common. */
 export interface Convention {
-  /** Default on Node: SQLite in `HANDLEGUARD_HOME`. You close a store that you pass. */
-  store?: Store | Promise<Store>;
+  /**
+   * On Node: a Redis or PostgreSQL URL, or "memory", and by default SQLite in `HANDLEGUARD_HOME`. Anywhere: a
+   * store of your own, which is yours to close.
+   */
+  store?: string | Store | Promise<Store>;
   /** Comma-separated base64url keys, the one that seals first. Default on Node: `HANDLEGUARD_KEYS`. */
   keys?: string;
   /** Up to 8 letters and digits that start every handle. */

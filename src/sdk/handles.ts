@@ -81,7 +81,7 @@ export class HandleServer implements Definition {
       (other) => other.name === name || other.prefix === kind.prefix,
     );
     if (rival) throw new TypeError(`The kind "${name}" needs another name or prefix than "${rival.name}".`);
-    if (!this.runtime && !kind.sealed && (kind.dispose || !this.convention.store)) {
+    if (!this.runtime && !kind.sealed && (kind.dispose || typeof this.convention.store !== "object")) {
       throw new TypeError(
         `Outside Node, the kind "${name}" cannot be live, and needs \`sealed\` or a \`store\`.`,
       );
@@ -212,9 +212,11 @@ export class HandleServer implements Definition {
   async #open(): Promise<ServerNode> {
     try {
       const keyring = await this.#keyring();
-      if (!this.convention.store) this.#ownStore ??= await this.runtime?.store();
-      const store = (await this.convention.store) ?? this.#ownStore;
-      return new ServerNode(await Vault.open(store as Store, keyring), this);
+      const { store: given, keys } = this.convention;
+      const isOurs = given === undefined || typeof given === "string";
+      if (isOurs) this.#ownStore ??= await this.runtime?.store(given, { keys, log: this.log });
+      const store = isOurs ? (this.#ownStore as Store) : await given;
+      return new ServerNode(await Vault.open(store, keyring, this.log), this);
     } catch (cause) {
       throw storeUnavailable(cause);
     }

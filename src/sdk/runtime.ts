@@ -1,13 +1,13 @@
 import type { forwardTo } from "../hop/forward.js";
 import type { listenForHops } from "../hop/listen.js";
 import type { Keyring } from "../keys/keyring.js";
-import type { Store } from "../store/store.js";
+import type { openStore } from "../store/open.js";
 
 /** What the library has on Node and not on a serverless runtime. Each part loads when it is first needed. */
 export interface NodeRuntime {
   development: boolean;
   keyring(): Promise<Keyring>;
-  store(): Promise<Store>;
+  store: typeof openStore;
   listenForHops: typeof listenForHops;
   forwardTo: typeof forwardTo;
 }

@@ -3,10 +3,8 @@ import { join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { generateKey, Keyring } from "../keys/keyring.js";
 import { randomId } from "../keys/random.js";
-import { memoryStore } from "./memory.js";
-import type { Store } from "./store.js";
 
-type Environment = Record<string, string | undefined>;
+export type Environment = Record<string, string | undefined>;
 
 export function stateFolder(env: Environment = process.env): string {
   return resolve(env.HANDLEGUARD_HOME || envPaths("handleguard", { suffix: "" }).data);
@@ -19,15 +17,8 @@ export function loadKeyring(env: Environment = process.env): Keyring {
   return new Keyring(readFileSync(file, "utf8"), file);
 }
 
-/** Opens the store that the `store` setting names: by default, SQLite in the state folder. */
-export async function openStore(setting?: "memory", env: Environment = process.env): Promise<Store> {
-  if (setting === "memory") return memoryStore();
-  const { sqliteStore } = await import("./sqlite.js");
-  return sqliteStore(privateFile(env, "store.db", ""));
-}
-
 /** Creates a file that only the user can read, unless it exists. Of several racing processes, one wins whole. */
-function privateFile(env: Environment, name: string, content: string): string {
+export function privateFile(env: Environment, name: string, content: string): string {
   const folder = stateFolder(env);
   const file = join(folder, name);
   if (existsSync(file)) return file;

@@ -2,15 +2,13 @@ import { hkdf } from "@noble/hashes/hkdf.js";
 import { hmac } from "@noble/hashes/hmac.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, hexToBytes, utf8ToBytes } from "@noble/hashes/utils.js";
-import { KeyError, type Keyring } from "../keys/keyring.js";
-import { randomId } from "../keys/random.js";
+import { type Log, silentLog } from "../events/log.js";
+import type { Keyring } from "../keys/keyring.js";
 import { seal, unseal } from "../keys/seal.js";
 import { Refusal } from "../wire/refusal.js";
+import { openRoot } from "./root.js";
 import type { Entry, Outcome, Step, Store, Write } from "./store.js";
 
-/** The layout of keys and records, whichever store holds them. */
-const RECORD_FORMAT = 1;
-const ROOT = "root";
 const MAX_ATTEMPTS = 200;
 const PAGE = 500;
 
@@ -34,22 +32,9 @@ export class Vault {
     this.#recordKey = derive("records");
   }
 
-  /**
-   * A store has one permanent root secret, kept wrapped under the keyring's first key. Hashes and sealed
-   * records depend on that secret alone, so rotating the keyring forgets nothing.
-   */
-  static async open(store: Store, keyring: Keyring): Promise<Vault> {
-    for (;;) {
-      const [stored = null] = (await store.transact({ read: [ROOT] })).values;
-      const root = stored === null ? { text: randomId(32), current: false } : unwrapRoot(stored, keyring);
-      const value = JSON.stringify({ format: RECORD_FORMAT, wrapped: keyring.seal(ROOT, root.text) });
-      if (
-        root.current ||
-        (await store.transact({ write: [{ key: ROOT, value, expect: stored }] })).committed
-      ) {
-        return new Vault(store, hexToBytes(root.text));
-      }
-    }
+  /** Hashes and sealed records depend on the store's root secret alone, so rotating the keyring forgets nothing. */
+  static async open(store: Store, keyring: Keyring, log: Log = silentLog): Promise<Vault> {
+    return new Vault(store, hexToBytes(await openRoot(store, keyring, log)));
   }
 
   /** A keyed hash of 128 bits, in hex. By convention the first part says what is hashed. */
@@ -127,18 +112,6 @@ export class Vault {
       from = page.at(-1)?.key;
     }
   }
-}
-
-function unwrapRoot(stored: string, keyring: Keyring) {
-  const { format, wrapped } = JSON.parse(stored) as { format: number; wrapped: string };
-  if (format !== RECORD_FORMAT) {
-    throw new Error(`The store has record format ${format}, from a newer handleguard. Upgrade to open it.`);
-  }
-  const root = keyring.unseal(ROOT, wrapped);
-  if (root) return root;
-  throw new KeyError(
-    "None of the keys opens this store. Add the key that it was last used with to HANDLEGUARD_KEYS.",
-  );
 }
 
 export function storeUnavailable(cause: unknown): Refusal {
