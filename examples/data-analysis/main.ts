@@ -1,5 +1,6 @@
 // Serves the tools over HTTP. Any number of these may run on one machine, behind round robin.
 import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import {
@@ -58,7 +59,7 @@ async function fetch(request: Request): Promise<Response> {
 }
 
 const server = createServer(toNodeHandler({ fetch })).listen(port, host, () => {
-  console.log(`Serving ${dataDir} at ${resource}`);
+  console.log(`Serving ${dataDir} at ${resource}, from port ${(server.address() as AddressInfo).port}.`);
   if (!issuer) console.log("ISSUER is not set, so callers need a token from: npx handleguard token NAME");
 });
 

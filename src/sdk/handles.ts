@@ -9,7 +9,15 @@ import type { Convention, Handles } from "./api.js";
 import { type Call, callOf, type Result, runHandler } from "./call.js";
 import { callerOf, type SdkContext } from "./caller.js";
 import { generatedTools } from "./generated.js";
-import { byteLength, checkScopes, defineKind, KindField, type KindOptions, type KindSpec } from "./kind.js";
+import {
+  byteLength,
+  checkScopes,
+  defineKind,
+  KindField,
+  type KindOptions,
+  type KindSpec,
+  rejectUnknown,
+} from "./kind.js";
 import { lazy, type NodeRuntime } from "./runtime.js";
 import { SealedHandles } from "./sealed.js";
 import { type Definition, ServerNode } from "./server-node.js";
@@ -20,11 +28,25 @@ const SWEEP_MS = 2 * SECOND;
 /** State this small is hardly longer than a handle. */
 const TINY_BYTES = 128;
 
+const CONVENTION: (keyof Convention)[] = [
+  "store",
+  "keys",
+  "namespace",
+  "ceilings",
+  "quota",
+  "reasons",
+  "explain",
+  "hop",
+  "log",
+  "dangerouslyTreatAnonymousCallersAsOneUser",
+];
+
 const servers = new WeakMap<object, HandleServer>();
 
 export function createHandles(name: string, convention: Convention, runtime?: NodeRuntime): Handles {
   if (typeof name !== "string" || !name)
     throw new TypeError('handleguard() needs the server\'s name, such as "shop".');
+  rejectUnknown("handleguard()", convention, CONVENTION);
   const server = new HandleServer(name, convention, runtime);
   // The interface's generic signatures are for authors; behind them every state is unknown.
   const handles: Record<keyof Handles, unknown> = {

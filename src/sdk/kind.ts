@@ -14,6 +14,8 @@ import { partsOf } from "./format.js";
 
 const REASONS: readonly Reason[] = ["large", "sensitive", "live", "integrity"];
 const NEEDS_STORE = ["uses", "rotate", "quota", "list", "close", "label", "cleanup"] as const;
+const FOR_ALL = ["state", "reason", "ttl", "maxAge", "prefix", "tools", "scopes", "sealed"] as const;
+const OPTIONS: (keyof KindOptions)[] = [...FOR_ALL, ...NEEDS_STORE, "dispose", "maxBytes", "denylist"];
 const DEFAULT_QUOTA = { count: 1000, bytes: 16 * 1024 * 1024 };
 const SEALED = { ttl: 10 * MINUTE, maxAge: HOUR, bytes: 1024, mostBytes: 4096 };
 
@@ -66,6 +68,9 @@ export function defineKind(
   const quota = { ...DEFAULT_QUOTA, ...convention.quota, ...options.quota };
   const maxBytes = options.maxBytes ?? SEALED.bytes;
 
+  rejectUnknown(`The kind "${name}"`, options, OPTIONS);
+  for (const list of ["tools", "scopes"] as const)
+    demand(Array.isArray(options[list] ?? []), `needs \`${list}\` as a list`);
   demand(/^[a-z][a-z0-9_]{0,39}$/.test(name), "needs a name such as basket or browser_tab");
   demand(/^[a-z0-9]{1,8}$/.test(prefix), "needs a prefix of 1 to 8 lower-case letters and digits");
   demand(/^[a-z0-9]{0,8}$/.test(namespace), "needs a namespace of up to 8 lower-case letters and digits");
@@ -97,6 +102,13 @@ export function defineKind(
   demand(ttlMs <= maxAgeMs, `has a ttl above its maxAge of ${formatDuration(maxAgeMs)}`);
 
   return { ...options, server, name, prefix: namespace + prefix, ttlMs, maxAgeMs, maxBytes, quota };
+}
+
+/** Without types, a misspelt `scopes` or `ceilings` would silently switch a limit off. */
+export function rejectUnknown(subject: string, options: object, known: readonly string[]): void {
+  const stray = Object.keys(options).find((option) => !known.includes(option));
+  if (stray)
+    throw new TypeError(`${subject} has the unknown option \`${stray}\`. Known: ${known.join(", ")}.`);
 }
 
 /** Scopes narrow what a token may do. The local user has no token, and may do everything. */

@@ -41,7 +41,6 @@ type Answer =
 export class ServerNode implements Surroundings {
   readonly audit: AuditTrail;
   readonly live: LiveObjects;
-  readonly minted: Definition["minted"];
   readonly #locks: Locks;
   readonly #lifetimes: LifetimeRecorder;
   readonly #busy = new Set<Promise<unknown>>();
@@ -56,9 +55,12 @@ export class ServerNode implements Surroundings {
   ) {
     this.audit = new AuditTrail(vault, server.log);
     this.live = new LiveObjects(vault, server.log);
-    this.minted = server.minted;
     this.#locks = new Locks(vault);
     this.#lifetimes = new LifetimeRecorder(vault, this.audit);
+  }
+
+  minted(kind: KindSpec, text: string): void {
+    this.server.minted(kind, text);
   }
 
   async reachableAs(): Promise<string> {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { formatDuration } from "../wire/duration.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../wire/duration.js";
 import type { InputShape, OutputShape, ToolContext, ToolOptions } from "./api.js";
 import { KindField, type KindSpec } from "./kind.js";
 
@@ -107,7 +107,14 @@ export function objectSchema(shape: Record<string, z.ZodType>): z.ZodObject {
 }
 
 function describeLifetime({ field, kind }: Slot): string {
-  const idle = `${formatDuration(kind.ttlMs)} without ${kind.sealed ? "a change" : "use"}`;
+  const idle = `${inWords(kind.ttlMs)} without ${kind.sealed ? "a change" : "use"}`;
   const uses = kind.uses ? ` It is good for ${kind.uses} ${kind.uses === 1 ? "call" : "calls"}.` : "";
-  return `Returns ${field}, which expires after ${idle}, and after ${formatDuration(kind.maxAgeMs)} at the latest.${uses}`;
+  return `Returns ${field}, which expires after ${idle}, and after ${inWords(kind.maxAgeMs)} at the latest.${uses}`;
+}
+
+/** A model might take `10m` for months. */
+function inWords(ms: number): string {
+  const units = Object.entries({ day: DAY, hour: HOUR, minute: MINUTE });
+  const [unit, size] = units.find(([, size]) => ms % size === 0) ?? ["second", SECOND];
+  return `${ms / size} ${unit}${ms === size ? "" : "s"}`;
 }

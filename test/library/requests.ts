@@ -1,5 +1,7 @@
 import { META, VERSION_2026 } from "../../src/wire/protocol.js";
 
+export const ISSUER = "https://idp.example";
+
 export interface Outcome {
   /** The refusal's code; `error` for any other tool error, and `dropped` if no result came. */
   code?: string;
@@ -39,4 +41,8 @@ export async function outcomeOf(response: Pick<Response, "status" | "text">): Pr
   const refusal = result._meta?.["handleguard/error"];
   const code = refusal?.code ?? (result.isError ? "error" : undefined);
   return { code, text: result.content?.[0]?.text ?? "", data: result.structuredContent ?? {}, refusal };
+}
+
+export async function callAt(url: string, token: string | undefined, tool: string, args: object = {}) {
+  return outcomeOf(await fetch(url, toolRequest(tool, args, token)));
 }

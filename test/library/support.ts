@@ -4,9 +4,9 @@ import { silentLog } from "../../src/events/log.js";
 import { type Convention, type Handles, handleguard } from "../../src/index.node.js";
 import { generateKey } from "../../src/keys/keyring.js";
 import { memoryStore } from "../../src/store/memory.js";
-import { type Outcome, outcomeOf, toolRequest } from "./requests.js";
+import { ISSUER, type Outcome, outcomeOf, toolRequest } from "./requests.js";
 
-export const ISSUER = "https://idp.example";
+export { ISSUER };
 
 export interface CallOptions {
   signal?: AbortSignal;
