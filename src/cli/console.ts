@@ -1,0 +1,87 @@
+import { createInterface } from "node:readline";
+import { type Command, InvalidArgumentError } from "commander";
+import { PERSONAL_ISSUER, userName } from "../auth/personal-tokens.js";
+import { ANONYMOUS, LOCAL_USER, type Principal } from "../auth/principal.js";
+import { ConfigError } from "../config/load.js";
+import type { Config } from "../config/schema.js";
+import { serveConsole } from "../console/local.js";
+import { CODE_TTL_MS, issueCode } from "../console/sign-in/codes.js";
+import { messageOf } from "../events/log.js";
+import { formatDuration } from "../wire/duration.js";
+import { print, printJson } from "./output.js";
+import { operatorCommand, stopRequested, withState } from "./state.js";
+
+const DEFAULT_PORT = 8788;
+const VALIDITY = `It works once, within ${formatDuration(CODE_TTL_MS)}.`;
+
+interface CodeOptions {
+  issuer?: string;
+  group?: string[];
+}
+
+export function register(program: Command): void {
+  const root = operatorCommand(program, "console").description("open the web console");
+
+  root
+    .command("start", { isDefault: true })
+    .description("serve the console on this machine, for `wrap` (the default)")
+    .option("--port <port>", `the port on 127.0.0.1 (default: ${DEFAULT_PORT})`, portOption)
+    .action(({ port = DEFAULT_PORT }: { port?: number }, command: Command) =>
+      withState(command, async (state, { config, json }) => {
+        const stop = stopRequested();
+        const { url, close } = await serveConsole(config, state, port).catch((error) => {
+          if (!error.syscall) throw error;
+          throw new ConfigError(`Port ${port} cannot be used (${error.code}). Choose another with --port.`);
+        });
+        const showCode = async () => {
+          const code = await issueCode(state.vault, "console", LOCAL_USER);
+          if (json) printJson({ url, code }, 0);
+          else print(`Sign in with the code ${code}\n${VALIDITY} Press Enter for a new one.`);
+        };
+        if (!json) print(`The console is at ${url}`);
+        const terminal = createInterface({ input: process.stdin });
+        const tryCode = () => showCode().catch((error) => print(messageOf(error)));
+        terminal.on("line", tryCode);
+        await tryCode();
+        await stop;
+        terminal.close();
+        await close();
+      }),
+    );
+
+  root
+    .command("code <user>")
+    .description("print a one-time code with which a user signs in to the console of `serve`")
+    .option("--issuer <url>", "the user's issuer, where the configuration names several")
+    .option("--group <group...>", "the user's groups")
+    .action((user: string, options: CodeOptions, command: Command) =>
+      withState(command, async ({ vault, audit }, { config, json }) => {
+        const principal = principalFor(config, user, options);
+        const code = await issueCode(vault, "serve", principal);
+        audit.record({ event: "token.issued", user: principal.subject, reason: "a code for the console" });
+        if (json) return printJson({ code, expiresAt: Date.now() + CODE_TTL_MS });
+        print(code);
+        process.stderr.write(`${VALIDITY} It is for a person to type: keep it from their agent.\n`);
+      }),
+    );
+}
+
+/** The principal that this user's MCP calls have. */
+function principalFor({ auth }: Config, user: string, { issuer, group: groups = [] }: CodeOptions): Principal {
+  if (auth.dangerouslyAllowAnonymous) return ANONYMOUS;
+  const subject = userName(user);
+  if (subject === "") throw new ConfigError("A code needs the name of its user.");
+  const issuers = auth.issuers.length > 0 ? auth.issuers.map((entry) => entry.issuer) : [PERSONAL_ISSUER];
+  const [chosen, ...others] = issuers.filter((name) => (issuer ?? name) === name);
+  if (chosen && others.length === 0) return { issuer: chosen, subject, scopes: [], groups };
+  throw new ConfigError(
+    auth.issuers.length > 0
+      ? `Give --issuer, as one of: ${issuers.join(", ")}.`
+      : "The configuration names no issuer. Leave out --issuer, or give --config.",
+  );
+}
+
+function portOption(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Give a number from 0 to 65535.");
+}

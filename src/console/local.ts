@@ -1,0 +1,28 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Config } from "../config/schema.js";
+import { announceConsole } from "../gateway/console-address.js";
+import { pathOf } from "../gateway/http/router.js";
+import type { State } from "../gateway/state.js";
+import { CONSOLE_PATH, createConsole } from "./console.js";
+import { redirect } from "./http.js";
+
+/** The console by itself, on loopback. While it runs, `wrap` sends people to it. */
+export async function serveConsole(config: Config, state: State, port: number) {
+  const http = createServer();
+  await once(http.listen(port, "127.0.0.1"), "listening");
+  const url = new URL(`http://127.0.0.1:${(http.address() as AddressInfo).port}${CONSOLE_PATH}`);
+  const pages = createConsole({ config, state, url, host: "console" }, url);
+  http.on("request", (request, response) => {
+    if (!pages(request, response, pathOf(request))) redirect(response, CONSOLE_PATH);
+  });
+  const withdraw = await announceConsole(state.vault, url.href);
+  return {
+    url: url.href,
+    async close() {
+      http.close().closeAllConnections();
+      await withdraw();
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import { type Html, html } from "../html.js";
+import { lonePage, noticeOf } from "../layout.js";
+import { pathTo, type Site } from "../site.js";
+
+export function signInPage(site: Site, { issuer, next, problem }: { issuer?: string; next: string; problem?: string }): Html {
+  const action = pathTo(site, "sign-in", next ? { next } : {});
+  const source =
+    site.host === "console"
+      ? html`It is in the terminal that runs <code>handleguard console</code>.`
+      : html`The operator makes one with <code>handleguard console code USER</code>.`;
+  const byCode = html`<form method="post" action="${action}" class="stack">
+    <label for="code">One-time code</label>
+    <input id="code" name="code" class="mono" placeholder="0000-0000-0000-0000" required autocomplete="one-time-code"
+      autocapitalize="off" spellcheck="false" aria-describedby="source" ${!issuer && html`autofocus`}>
+    <p id="source" class="hint">${source}</p>
+    <button class="${!issuer && "primary"}">Sign in</button>
+  </form>`;
+  const byIssuer =
+    issuer &&
+    html`<form method="post" action="${action}" class="stack">
+      <button class="primary" autofocus>Continue with ${new URL(issuer).host}</button>
+    </form>
+    <details><summary>Use a one-time code</summary>${byCode}</details>`;
+  return lonePage(site, "Sign in", [problem && noticeOf({ tone: "bad", text: problem }), byIssuer || byCode]);
+}
+
+export function leavingPage(site: Site, to: URL): Html {
+  return lonePage(site, "Signing in", html`<p>On the way to <a href="${to.href}">${to.host}</a>…</p>`);
+}

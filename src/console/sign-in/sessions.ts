@@ -1,0 +1,56 @@
+import { matchesAny } from "../../auth/access.js";
+import type { Principal } from "../../auth/principal.js";
+import { ownerOf } from "../../handles/binding.js";
+import { randomId } from "../../keys/random.js";
+import { Cookie } from "../http.js";
+import type { Exchange, Site, Viewer } from "../site.js";
+
+export interface Person {
+  principal: Principal;
+  name: string;
+}
+
+/** Sessions are in the store, under a keyed hash of the cookie, so any replica serves them. */
+export class Sessions {
+  readonly #cookie: Cookie;
+
+  constructor(private readonly site: Site) {
+    this.#cookie = new Cookie("session", site.url);
+  }
+
+  async start({ response }: Exchange, person: Person): Promise<void> {
+    const { vault, audit } = this.site.state;
+    const ttlMs = this.site.config.console.session;
+    const secret = randomId(32);
+    const key = this.#keyOf(secret);
+    await vault.transact({ write: [{ key, value: vault.seal(key, person), ttlMs }] });
+    const { principal } = person;
+    audit.record({ event: "console.entered", user: principal.subject, owner: ownerOf(vault, principal) });
+    this.#cookie.set(response, secret, ttlMs);
+  }
+
+  /** Only the cookie counts. `Authorization` is never read, so an agent's token opens nothing. */
+  async viewerOf({ request }: Exchange): Promise<Viewer | undefined> {
+    const { config, state, host } = this.site;
+    const secret = this.#cookie.read(request);
+    if (!secret) return undefined;
+    const key = this.#keyOf(secret);
+    const [sealed] = (await state.vault.transact({ read: [key] })).values;
+    if (!sealed) return undefined;
+    const person = state.vault.unseal<Person>(key, sealed);
+    const owner = ownerOf(state.vault, person.principal);
+    // Whoever runs `handleguard console` holds the store's keys, as with any operator's command.
+    const isOperator = host === "console" || matchesAny(config.console.operators, person.principal);
+    const formToken = state.vault.hash("console form", secret);
+    return { ...person, owner, isOperator, scope: isOperator ? undefined : owner, formToken };
+  }
+
+  async end({ request, response }: Exchange): Promise<void> {
+    const key = this.#keyOf(this.#cookie.take(request, response) ?? "");
+    await this.site.state.vault.transact({ write: [{ key, value: null }] });
+  }
+
+  #keyOf(secret: string): string {
+    return `console/session/${this.site.state.vault.hash("console session", this.site.host, secret)}`;
+  }
+}

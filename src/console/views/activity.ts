@@ -1,0 +1,78 @@
+import { recentEvents } from "../../operator/activity.js";
+import { clearExposure, type Exposed, findExposures } from "../../operator/exposure.js";
+import { formatDuration } from "../../wire/duration.js";
+import { type Html, html, named } from "../html.js";
+import { empty, form, inConsole, searchForm, searchOf, time } from "../parts.js";
+import type { View, Visit } from "../site.js";
+import { sourceQuote } from "./evidence.js";
+import { asSeenBy, timeline, wordsOf } from "./timeline.js";
+
+const MAX_EVENTS = 200;
+const MAX_EXPOSED = 10;
+
+export const activity: View = {
+  path: "activity",
+  title: "Activity",
+  about: "What the guard decided, newest first. Arguments and results are not kept.",
+  icon: html`<path d="M3 12h4l3-7.500 4 15 3-7.500h4"/>`,
+
+  async show(visit) {
+    const { state, viewer, config, query } = visit;
+    const matches = searchOf(visit);
+    const notable = query.has("notable");
+    const { events, searchedMs, more } = await recentEvents(
+      state.audit,
+      (event) => {
+        const seen = !(notable && event.event === "call.allowed" && !event.reason) && asSeenBy(viewer, event);
+        return !!seen && matches(...wordsOf(seen));
+      },
+      MAX_EVENTS,
+    );
+    const exposed = (await findExposures(state, { owner: viewer.scope })).filter(
+      ({ user, flaggedUntil }) => (flaggedUntil || config.gate === "strict") && matches(user),
+    );
+    const filter = html`<label class="check"><input type="checkbox" name="notable" ${notable && html`checked`}>Hide ordinary calls</label>`;
+    const period = formatDuration(searchedMs);
+    return [
+      searchForm(visit, "User, server, tool, handle id or outcome", filter),
+      exposed.slice(0, MAX_EXPOSED).map((entry) => exposureCard(visit, entry)),
+      exposed.length > MAX_EXPOSED &&
+        html`<p class="hint">${exposed.length - MAX_EXPOSED} more users are exposed. Search for one by name.</p>`,
+      events.length === 0
+        ? empty("No activity", `Nothing was found in the last ${period}.`)
+        : [
+            timeline(viewer, events),
+            html`<p class="hint">${more ? `These are the newest ${MAX_EVENTS}. Search to find older ones.` : `That is all in the last ${period}.`}</p>`,
+          ],
+    ];
+  },
+
+  async submit(visit, fields) {
+    const exposed = await findExposures(visit.state, { owner: visit.viewer.scope });
+    const entry = exposed.find((found) => found.owner === fields.get("owner") && versionOf(found) === fields.get("version"));
+    if (!entry) return { tone: "bad", text: "Nothing was cleared: the exposure has changed. Look at it again." };
+    await clearExposure(visit.state, entry, inConsole(visit));
+    return { tone: "good", text: "Cleared. What was flagged so far will not flag again." };
+  },
+};
+
+/** Cleared text never flags again, so a person must not clear what arrived after they looked. */
+function versionOf({ sources }: Exposed): string {
+  return String(sources[0]?.at ?? 0);
+}
+
+function exposureCard(visit: Visit, entry: Exposed): Html {
+  const { owner, user, flaggedUntil, sources, shown } = entry;
+  const whose = owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
+  const lapse = flaggedUntil && visit.config.gate !== "strict" && html`It lapses ${time(flaggedUntil)}. `;
+  return html`<section class="card padded stack exposure">
+    <div class="row">
+      <div class="grow">
+        <h2>${whose} is exposed</h2>
+        <p class="hint">${lapse}Clear it only once the conversation that read this is over.</p>
+      </div>
+      ${form(visit, { owner, version: versionOf(entry) }, html`<button>Clear exposure</button>`)}
+    </div>
+    ${(flaggedUntil ? sources : [shown]).map((source) => sourceQuote(source))}
+  </section>`;
+}

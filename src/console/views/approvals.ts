@@ -1,0 +1,89 @@
+import { type Approval, Approvals } from "../../gate/approvals.js";
+import type { Decision, Question } from "../../gate/question.js";
+import { answerApproval } from "../../operator/approvals.js";
+import { type Html, html, named } from "../html.js";
+import { empty, form, inConsole, time } from "../parts.js";
+import { pathTo, type View, type Visit } from "../site.js";
+import { argumentList, sourceQuote } from "./evidence.js";
+
+/** An agent in a loop can ask thousands of times. */
+const MAX_SHOWN = 20;
+
+const BUTTONS: Record<Decision, { label: string; style: string }> = {
+  deny: { label: "Deny", style: "danger" },
+  allow_once: { label: "Allow once", style: "allows primary" },
+  allow_tool: { label: "Allow this tool", style: "allows quiet" },
+  allow_server: { label: "Allow this server", style: "allows quiet" },
+};
+
+export const approvals: View = {
+  path: "approvals",
+  title: "Approvals",
+  about: "These calls have not run. Allow one only if it is what you asked for.",
+  icon: html`<path d="M12 3 4.500 6v5.500c0 4.500 3 7.800 7.500 9.500 4.500-1.700 7.500-5 7.500-9.500V6z"/><path d="m9 12 2.200 2.200L15.200 10"/>`,
+
+  async show(visit) {
+    const waiting = await waitingFor(visit);
+    const only = visit.query.get("id");
+    if (only === null)
+      return [approvalList(visit, waiting), empty("Nothing is waiting", "A call that the gate holds appears here at once.")];
+    return [
+      approvalList(visit, waiting.filter(({ id }) => id === only), true),
+      empty("This request is not waiting", "It was answered, has expired, or is someone else's."),
+      html`<p><a href="${pathTo(visit, "approvals")}">All waiting calls</a></p>`,
+    ];
+  },
+
+  async submit(visit, fields) {
+    const approval = (await waitingFor(visit)).find(({ id }) => id === fields.get("id"));
+    const decision = approval?.question.choices.find((choice) => choice === fields.get("decision"));
+    if (!approval || !decision || !(await answerApproval(visit.state, approval, decision, inConsole(visit))))
+      return { tone: "bad", text: "Nothing was changed: that request has expired, or was answered elsewhere." };
+    return {
+      tone: "good",
+      text: decision === "deny" ? "Denied. The call will not run." : "Allowed. If the agent has stopped, tell it to repeat the call.",
+    };
+  },
+};
+
+/** All that a viewer may see and answer. */
+export async function waitingFor({ state, viewer: { scope } }: Visit): Promise<Approval[]> {
+  return (await new Approvals(state.vault).pending()).filter(({ owner }) => (scope ?? owner) === owner);
+}
+
+export function approvalList(visit: Visit, waiting: Approval[], only = false): Html {
+  const cards = waiting.slice(0, MAX_SHOWN).map((approval) => card(visit, approval));
+  return html`<div id="waiting" aria-live="polite" data-count="${waiting.length}" ${only && html`data-only`}>${cards}</div>`;
+}
+
+function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html {
+  const { user, server, action, acts, reason, sources } = question;
+  const whose = owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
+  return html`<article class="card call" id="call-${id}" aria-labelledby="title-${id}">
+    <header>
+      <h2 id="title-${id}">${whose} wants to run <code class="tool">${action}</code> on <strong>${named(server)}</strong></h2>
+      <small>Request <code>${id}</code> · expires ${time(expiresAt)}</small>
+    </header>
+    <div class="evidence">
+      <section class="stack"><h3>Arguments</h3>${argumentList(question)}</section>
+      <section class="stack">
+        <h3>Why you are asked</h3>
+        <p>${acts.replace(/^./, (first) => first.toUpperCase())}, and ${reason}.</p>
+        ${sources.map((source) => sourceQuote(source))}
+      </section>
+    </div>
+    ${form(visit, { id }, buttons(question), pathTo(visit, "approvals"))}
+  </article>`;
+}
+
+function buttons({ choices }: Question): Html {
+  const button = (choice: Decision) =>
+    html`<button name="decision" value="${choice}" class="${BUTTONS[choice].style}">${BUTTONS[choice].label}</button>`;
+  const lasting = choices.filter((choice) => choice === "allow_tool" || choice === "allow_server");
+  return html`<fieldset>
+    <legend class="unspoken">Decision</legend>
+    ${button("deny")}${button("allow_once")}
+    ${lasting.length > 0 && html`<span class="lasting"><small>Until something new is flagged:</small>${lasting.map(button)}</span>`}
+    <small class="outcome">Answered elsewhere, or expired.</small>
+  </fieldset>`;
+}

@@ -1,0 +1,92 @@
+import type { AuditEvent } from "../../events/audit.js";
+import { handleId } from "../../operator/handles.js";
+import { SECOND } from "../../wire/duration.js";
+import { type Content, type Html, html, named } from "../html.js";
+import { time } from "../parts.js";
+import type { Viewer } from "../site.js";
+
+type Look = [label: string, tone?: "good" | "warn" | "bad"];
+
+const HELD: Look = ["Held", "warn"];
+const LOOKS: Partial<Record<AuditEvent["event"], Look>> = {
+  "call.allowed": ["Ran"],
+  "call.held": HELD,
+  "call.refused": ["Refused", "bad"],
+  "auth.refused": ["Not let in", "bad"],
+  "handle.bound": ["Minted"],
+  "handle.closed": ["Closed"],
+  "handle.revoked": ["Revoked", "bad"],
+  "handle.withheld": ["Withheld", "warn"],
+  "handle.cleaned": ["Cleaned up"],
+  "exposure.recorded": ["Exposed", "warn"],
+  "exposure.cleared": ["Cleared", "good"],
+  "token.issued": ["Issued"],
+  "token.revoked": ["Token revoked"],
+  "console.entered": ["Signed in"],
+};
+
+/**
+ * An operator sees every event. A user sees their own, without what their agent was not told: above all,
+ * whether a refused handle was someone else's.
+ */
+export function asSeenBy({ scope }: Viewer, event: AuditEvent): AuditEvent | undefined {
+  if (scope === undefined) return event;
+  if (event.owner !== scope || event.event === "handle.withheld") return undefined;
+  return event.event === "call.refused" ? { ...event, reason: undefined, handles: undefined } : event;
+}
+
+/** What a search looks at. */
+export function wordsOf(entry: AuditEvent): (string | undefined)[] {
+  const { event, user, server, tool, method, kind, code, reason, after, handles = [] } = entry;
+  return [lookOf(entry)[0], event, user, server, tool, method, kind, code, reason, after?.via, ...handles.map(handleId)];
+}
+
+export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
+  const events = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
+  const reads = events.filter(({ event }) => event === "exposure.recorded");
+  const causes = new Map(events.map((event) => [event, reads.find((read) => caused(read, event))]));
+  const link = (to: AuditEvent, text: Content) => html`<a href="#event-${events.indexOf(to)}">${text}</a>`;
+
+  const entries = events.map((entry, index) => {
+    const { at, user, after, kind, code, reason, handles: [handle] = [] } = entry;
+    const [label, tone] = lookOf(entry);
+    const cause = causes.get(entry);
+    const read = after && html`<code>${after.via}</code> on ${named(after.server)}`;
+    const held = events.filter((later) => causes.get(later) === entry).reverse();
+    const details = [
+      viewer.isOperator && user && named(user),
+      kind && named(kind),
+      handle && html`<code>${handleId(handle)}</code>`,
+      code && html`<code>${code}</code>`,
+      reason && named(reason),
+    ].filter(Boolean);
+    return html`<li id="event-${index}">
+      <span><span class="tag ${tone}">${label}</span></span>
+      <div>
+        ${callOf(entry)} <small class="details">${details.map((detail) => html`<span>${detail}</span>`)}</small>
+        ${read && html`<p class="thread">Because the agent had read ${cause ? link(cause, read) : read}, ${time(after.at)}</p>`}
+        ${held.map((write) => html`<p class="thread">This read held ${link(write, callOf(write))}</p>`)}
+      </div>
+      <small>${time(at)}</small>
+    </li>`;
+  });
+  return html`<ol class="card timeline">${entries}</ol>`;
+}
+
+/** The source's time is the store's and the event's is its host's, so they agree only roughly. */
+function caused(read: AuditEvent, { after, owner, at }: AuditEvent): boolean {
+  if (!after || read.owner !== owner || read.at > at) return false;
+  const same = read.server === after.server && (read.tool ?? read.method) === after.via;
+  return same && Math.abs(read.at - after.at) < 5 * SECOND;
+}
+
+function callOf({ server, tool, method }: AuditEvent): Content {
+  const call = tool ?? method;
+  return [call && html`<code>${call}</code> `, server && html`on ${named(server)}`];
+}
+
+function lookOf({ event, code, reason }: AuditEvent): Look {
+  if (code === "approval_required") return HELD;
+  if (event === "approval.decided") return reason?.startsWith("deny") ? ["Denied", "bad"] : ["Allowed", "good"];
+  return LOOKS[event] ?? [event.replace(".", " ").replace(/^./, (first) => first.toUpperCase())];
+}

@@ -1,0 +1,27 @@
+import { Exposures, type Source } from "../gate/exposure.js";
+import type { State } from "../gateway/state.js";
+
+export interface Exposed {
+  owner: string;
+  user: string;
+  /** Null if nothing flagged counts any more. */
+  flaggedUntil: number | null;
+  shown: Source;
+  sources: Source[];
+}
+
+export async function findExposures({ vault }: State, only: { user?: string; owner?: string }): Promise<Exposed[]> {
+  const found = [];
+  for await (const { owner, exposure, details } of new Exposures(vault).list()) {
+    const { user, shown, sources } = details;
+    if ((only.user ?? user) !== user || (only.owner ?? owner) !== owner) continue;
+    const flaggedUntil = exposure.flaggedUntil > Date.now() ? exposure.flaggedUntil : null;
+    found.push({ owner, user, flaggedUntil, shown, sources: flaggedUntil ? sources : [] });
+  }
+  return found;
+}
+
+export async function clearExposure({ vault, audit }: State, { owner, user }: Exposed, where: string): Promise<void> {
+  await new Exposures(vault).clear(owner);
+  audit.record({ event: "exposure.cleared", user, owner, reason: where });
+}
