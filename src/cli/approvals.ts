@@ -4,6 +4,7 @@ import { ConfigError } from "../config/load.js";
 import { type Approval, Approvals } from "../gate/approvals.js";
 import { type Decision, describeQuestion } from "../gate/question.js";
 import type { State } from "../gateway/state.js";
+import { answerApproval } from "../operator/approvals.js";
 import { print, printJson, printTable, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
 
@@ -96,16 +97,8 @@ async function review(state: State, waiting: Approval[]): Promise<void> {
   terminal.close();
 }
 
-async function decide({ vault, audit }: State, approval: Approval, decision: Decision): Promise<void> {
-  if (!(await new Approvals(vault).decide(approval, decision)))
+async function decide(state: State, approval: Approval, decision: Decision): Promise<void> {
+  if (!(await answerApproval(state, approval, decision, "at a terminal")))
     return print("Too late: it has expired, or was answered elsewhere.");
-  const { user, server, action } = approval.question;
-  audit.record({
-    event: "approval.decided",
-    user,
-    server,
-    tool: action,
-    reason: `${decision}, at a terminal`,
-  });
   print(decision === "deny" ? "Denied." : "Allowed. Tell the agent to repeat the call.");
 }

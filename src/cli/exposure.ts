@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { ConfigError } from "../config/load.js";
-import { Exposures } from "../gate/exposure.js";
+import { clearExposure, findExposures } from "../operator/exposure.js";
 import { inert } from "../wire/inert.js";
 import { print, printJson, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
@@ -15,8 +15,8 @@ export function register(program: Command): void {
     .alias("list")
     .description("show who is exposed, and to what (the default)")
     .action((user: string | undefined, _options, command: Command) =>
-      withState(command, async ({ vault }, { json }) => {
-        const found = await find(new Exposures(vault), user);
+      withState(command, async (state, { json }) => {
+        const found = await findExposures(state, { user });
         if (json) return printJson(found.map(({ owner: _owner, ...entry }) => entry));
         if (found.length === 0) print("Nobody is exposed.");
         for (const { user, flaggedUntil, sources, shown } of found) {
@@ -33,16 +33,12 @@ export function register(program: Command): void {
     .command("clear [user]")
     .description("clear a user's exposure; do it once the agent's conversation is over")
     .action((user: string | undefined, _options, command: Command) =>
-      withState(command, async ({ vault, audit }, { json }) => {
-        const exposures = new Exposures(vault);
-        const found = await find(exposures, user);
+      withState(command, async (state, { json }) => {
+        const found = await findExposures(state, { user });
         const users = [...new Set(found.map((entry) => entry.user))];
         if (users.length > 1)
           throw new ConfigError(`Name the user to clear: ${users.map((name) => inert(name)).join(", ")}.`);
-        for (const entry of found) {
-          await exposures.clear(entry.owner);
-          audit.record({ event: "exposure.cleared", user: entry.user });
-        }
+        for (const entry of found) await clearExposure(state, entry, "at a terminal");
         if (json) return printJson({ cleared: users });
         print(
           users.length > 0
@@ -51,20 +47,4 @@ export function register(program: Command): void {
         );
       }),
     );
-}
-
-async function find(exposures: Exposures, user?: string) {
-  const found = [];
-  for await (const { owner, exposure, details } of exposures.list()) {
-    if (user !== undefined && details.user !== user) continue;
-    const flaggedUntil = exposure.flaggedUntil > Date.now() ? exposure.flaggedUntil : null;
-    found.push({
-      owner,
-      user: details.user,
-      flaggedUntil,
-      shown: details.shown,
-      sources: flaggedUntil ? details.sources : [],
-    });
-  }
-  return found;
 }

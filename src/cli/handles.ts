@@ -2,20 +2,10 @@ import type { Command } from "commander";
 import { ConfigError } from "../config/load.js";
 import type { AuditEvent } from "../events/audit.js";
 import type { State } from "../gateway/state.js";
-import { endBinding, fingerprintOf, listBindings, secretOf } from "../handles/binding.js";
-import { endsAt, statusOf } from "../handles/lifetime.js";
+import { fingerprintOf } from "../handles/binding.js";
+import { findHandles, type HandleFilter, handleId, revokeHandle } from "../operator/handles.js";
 import { plural, print, printJson, printTable, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
-
-/** A handle is shown by the start of its keyed hash, which cannot stand in for it. */
-const ID_LENGTH = 12;
-
-interface Filter {
-  user?: string;
-  server?: string;
-  kind?: string;
-  all?: boolean;
-}
 
 export function register(program: Command): void {
   const handles = operatorCommand(program, "handles")
@@ -30,7 +20,7 @@ export function register(program: Command): void {
     .option("--all", "also those that ended in the last day")
     .action((_options, command: Command) =>
       withState(command, async (state, { json }) => {
-        const found = await find(state, command.optsWithGlobals<Filter>());
+        const found = await findHandles(state, command.optsWithGlobals<HandleFilter>());
         if (json) return printJson(found.map(({ key: _key, fingerprint: _fingerprint, ...entry }) => entry));
         const rows = found.map(({ id, user, server, kind, status, usedAt, endsAt }) => [
           id,
@@ -50,18 +40,15 @@ export function register(program: Command): void {
     .description("revoke a handle, given its value or id, or all of --user")
     .action((handle: string | undefined, _options, command: Command) =>
       withState(command, async (state, { json }) => {
-        const filter = command.optsWithGlobals<Filter>();
+        const filter = command.optsWithGlobals<HandleFilter>();
         if (!handle && !filter.user)
           throw new ConfigError("Name a handle, or give --user to revoke all of a user's.");
-        const found = await find(state, filter, handle);
+        const found = await findHandles(state, filter, handle);
         if (found.length === 0) throw new Error("No live handle matches. See `handleguard handles list`.");
         if (new Set(found.map(({ user, server }) => JSON.stringify([user, server]))).size > 1 && handle) {
           throw new ConfigError(`${found.length} handles have that value. Choose with --user and --server.`);
         }
-        for (const { key, user, server, kind, fingerprint } of found) {
-          await endBinding(state.vault, key, "revoked");
-          state.audit.record({ event: "handle.revoked", user, server, kind, handles: [fingerprint] });
-        }
+        for (const each of found) await revokeHandle(state, each, "at a terminal");
         return json
           ? printJson({ revoked: found.map(({ id }) => id) })
           : print(`Revoked ${plural(found.length, "handle")}.`);
@@ -74,7 +61,7 @@ export function register(program: Command): void {
     .description("show the audit events of a handle, given its value or id")
     .action((handle: string, _options, command: Command) =>
       withState(command, async (state, { json }) => {
-        const events = await trace(state, handle, command.optsWithGlobals<Filter>());
+        const events = await trace(state, handle, command.optsWithGlobals<HandleFilter>());
         if (json) return printJson(events);
         const rows = events.map(({ at, event, user, server, tool, method, code, reason }) => [
           new Date(at).toISOString(),
@@ -94,51 +81,16 @@ export function register(program: Command): void {
     );
 }
 
-async function find({ vault }: State, filter: Filter, handle?: string) {
-  const { now } = await vault.transact({});
-  const found = [];
-  for await (const stored of listBindings(vault)) {
-    const { server, kind, fingerprint, createdAt, usedAt } = stored.binding;
-    const status = statusOf(stored.binding, now);
-    if (
-      (status !== "live" && !filter.all) ||
-      (filter.server ?? server) !== server ||
-      (filter.kind ?? kind) !== kind
-    )
-      continue;
-    const { user, value, alias } = secretOf(vault, stored);
-    const id = fingerprint.slice(0, ID_LENGTH);
-    const isNamed =
-      handle === undefined ||
-      [id, value, alias].includes(handle) ||
-      fingerprint === fingerprintOf(vault, handle);
-    if (!isNamed || (filter.user ?? user) !== user) continue;
-    found.push({
-      key: stored.key,
-      fingerprint,
-      id,
-      user,
-      server,
-      kind,
-      status,
-      createdAt,
-      usedAt,
-      endsAt: endsAt(stored.binding),
-    });
-  }
-  return found.sort((a, b) => a.createdAt - b.createdAt);
-}
-
 async function trace(
   { vault, audit }: State,
   handle: string,
-  { user, server }: Filter,
+  { user, server }: HandleFilter,
 ): Promise<AuditEvent[]> {
   const known = new Set([fingerprintOf(vault, handle)]);
   const events: AuditEvent[] = [];
   for await (const event of audit.read()) {
     const { handles = [] } = event;
-    if (!handles.some((print) => known.has(print) || print.slice(0, ID_LENGTH) === handle)) continue;
+    if (!handles.some((print) => known.has(print) || handleId(print) === handle)) continue;
     // A mint names both the server's value and its alias.
     if (event.event === "handle.bound") for (const print of handles) known.add(print);
     if ((user ?? event.user) === event.user && (server ?? event.server) === event.server) events.push(event);

@@ -10,8 +10,8 @@ export async function answerApproval(
   where: string,
 ): Promise<boolean> {
   if (!(await new Approvals(vault).decide(approval, decision))) return false;
-  const { owner, question } = approval;
+  const { id, owner, question } = approval;
   const { user, server, action: tool } = question;
-  audit.record({ event: "approval.decided", user, owner, server, tool, reason: `${decision}, ${where}` });
+  audit.record({ event: "approval.decided", user, owner, server, tool, approval: id, reason: `${decision}, ${where}` });
   return true;
 }
