@@ -1,0 +1,63 @@
+import type { Distribution } from "../../lifetimes/histogram.js";
+import { DAY, formatDuration, HOUR, MINUTE, SECOND } from "../../wire/duration.js";
+import { type Content, type Html, html } from "../html.js";
+
+const TICKS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
+/** In pixels. Across, places are percentages, so that the text keeps its size on any screen. */
+const [HEIGHT, TOP, BASE] = [190, 44, 168];
+const COLUMNS = 36;
+
+interface Limit {
+  /** Its key in the configuration. */
+  name: string;
+  ms?: number;
+  advisedMs?: number;
+}
+
+/** A histogram on a logarithmic time axis, with the limit and the advice drawn on it. */
+export function plot(title: string, { bars, samples, p50, p99 }: Distribution, limit: Limit): Html {
+  const times = [...bars.map(({ ms }) => ms), limit.ms ?? [], limit.advisedMs ?? []].flat();
+  // Nobody sets a limit of under a second, so all that is faster shares the first column.
+  const from = Math.log2(Math.max(SECOND, Math.min(...times)) / 2);
+  const to = Math.max(from + 6, Math.log2(Math.max(...times) * 2));
+  const across = (ms: number) => Math.max(0, (Math.log2(ms) - from) / (to - from));
+  const percent = (share: number) => `${(share * 100).toFixed(2)}%`;
+
+  // Columns hold equally many of the report's buckets, and one starts at the limit.
+  const width = Math.ceil(((to - from) / COLUMNS) * 8) / 8;
+  const origin = Math.log2(limit.ms ?? SECOND);
+  const columns = new Map<number, number>();
+  for (const { ms, count } of bars) {
+    const middle = Math.max(from + width, Math.log2(ms) - 1 / 16);
+    const column = Math.floor((middle - origin) / width);
+    columns.set(column, (columns.get(column) ?? 0) + count);
+  }
+  const tallest = Math.max(...columns.values());
+  const rectangles = [...columns].map(([column, count]) => {
+    const [start, end] = [2 ** (origin + column * width), 2 ** (origin + (column + 1) * width)];
+    const height = Math.max(2, Math.round((count / tallest) * (BASE - TOP)));
+    return html`<rect class="${limit.ms && column >= 0 ? "over" : "within"}" x="${percent(across(start))}" y="${BASE - height}"
+      width="${percent((width / (to - from)) * 0.85)}" height="${height}" rx="1.5"><title>${count} up to ${formatDuration(end)}</title></rect>`;
+  });
+
+  const ticks = TICKS.filter((ms) => across(ms) > 0.02 && across(ms) < 0.98).map((ms) => {
+    const x = percent(across(ms));
+    return html`<line class="grid" x1="${x}" x2="${x}" y1="${TOP}" y2="${BASE + 4}"/>
+      <text x="${x}" y="${HEIGHT - 4}" text-anchor="middle">${formatDuration(ms)}</text>`;
+  });
+  const marker = (style: string, label: string, y: number, ms?: number): Content => {
+    if (!ms) return undefined;
+    const [x, leftwards] = [percent(across(ms)), across(ms) > 0.6];
+    return html`<g class="${style}"><line x1="${x}" x2="${x}" y1="${y - 10}" y2="${BASE}"/>
+      <text x="${x}" y="${y}" dx="${leftwards ? -6 : 6}" text-anchor="${leftwards ? "end" : "start"}">${label} ${formatDuration(ms)}</text></g>`;
+  };
+
+  const summary = `Median ${formatDuration(p50)}; 99% of ${samples} within ${formatDuration(p99)}`;
+  return html`<figure class="plot">
+    <figcaption><h3>${title}</h3><small>${summary}</small></figcaption>
+    <svg width="100%" height="${HEIGHT}" role="img" aria-label="${title}. ${summary}.${limit.ms && ` The limit is ${formatDuration(limit.ms)}.`}">
+      ${ticks}${rectangles}<line class="grid" x1="0" x2="100%" y1="${BASE}" y2="${BASE}"/>
+      ${marker("limit", limit.name, 14, limit.ms)}${marker("advised", "advised", 33, limit.advisedMs)}
+    </svg>
+  </figure>`;
+}
