@@ -25,7 +25,7 @@ export interface AllowRule {
 
 /** A 403 without a challenge: no new token would help. */
 export function requireAllowed(principal: Principal, { name, allow }: Resource): void {
-  if (!allow || allow.some((rule) => matches(rule, principal))) return;
+  if (!allow || matchesAny(allow, principal)) return;
   throw new AuthError(403, `You are not allowed to use ${name}. Ask the operator for access.`, {
     reason: `${nameOf(principal)} matches no allow rule`,
   });
@@ -47,6 +47,10 @@ export function challenge(resource: Resource, error?: string, scopes: readonly s
   const parameters = Object.entries({ error, resource_metadata: resource.metadataUrl, scope });
   const quoted = parameters.flatMap(([key, value]) => (value ? `${key}=${JSON.stringify(value)}` : []));
   return `Bearer ${quoted.join(", ")}`;
+}
+
+export function matchesAny(rules: readonly AllowRule[], principal: Principal): boolean {
+  return rules.some((rule) => matches(rule, principal));
 }
 
 function matches({ issuer, users, groups, roles }: AllowRule, principal: Principal): boolean {

@@ -15,7 +15,8 @@ export interface Runtime {
 /** How handleguard signs in at an issuer. */
 export interface ClientSettings {
   clientId: string;
-  clientSecret: string;
+  /** A public client has none. */
+  clientSecret?: string;
   /** Where the secret goes: in HTTP Basic authentication, the default, or in the form. */
   authMethod?: "basic" | "post";
 }
@@ -48,7 +49,7 @@ export class IssuerClient {
   }
 
   async keySet(): Promise<JsonObject> {
-    const url = await this.#endpoint("jwks_uri");
+    const url = await this.endpoint("jwks_uri");
     const { status, body } = await this.#request(url);
     if (status !== 200 || !Array.isArray(body?.keys))
       throw new Error(`${url} gave no keys (HTTP ${status}).`);
@@ -63,14 +64,16 @@ export class IssuerClient {
     const form = new URLSearchParams();
     for (const [key, value] of Object.entries(fields)) if (value !== undefined) form.set(key, value);
     const headers: Record<string, string> = {};
-    if (authMethod === "post") {
+    if (clientSecret === undefined) {
+      form.set("client_id", clientId);
+    } else if (authMethod === "post") {
       form.set("client_id", clientId);
       form.set("client_secret", clientSecret);
     } else {
       headers.authorization = `Basic ${btoa([clientId, clientSecret].map(encodeURIComponent).join(":"))}`;
     }
 
-    const url = await this.#endpoint(endpoint);
+    const url = await this.endpoint(endpoint);
     const { status, body } = await this.#request(url, { method: "POST", body: form }, headers);
     if (status === 200 && body) return body;
     // The description is left out: issuers quote the token or the secret in it.
@@ -80,7 +83,7 @@ export class IssuerClient {
     throw new Error(`${url} gave no usable answer (HTTP ${status}).`);
   }
 
-  async #endpoint(name: string): Promise<string> {
+  async endpoint(name: string): Promise<string> {
     const url = (await this.#metadata.get())[name];
     if (typeof url !== "string") throw new Error(`The metadata of ${this.issuer} has no ${name}.`);
     if (!isSecureUrl(url)) throw new Error(`The ${name} of ${this.issuer} is not an https URL.`);

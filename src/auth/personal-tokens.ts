@@ -102,6 +102,6 @@ function keyOf(vault: Vault, token: string): string {
   return PREFIX + vault.hash("token", token);
 }
 
-function userName(typed: string): string {
+export function userName(typed: string): string {
   return typed.trim().normalize();
 }

@@ -67,7 +67,11 @@ export function register(program: Command): void {
 }
 
 /** The principal that this user's MCP calls have. */
-function principalFor({ auth }: Config, user: string, { issuer, group: groups = [] }: CodeOptions): Principal {
+function principalFor(
+  { auth }: Config,
+  user: string,
+  { issuer, group: groups = [] }: CodeOptions,
+): Principal {
   if (auth.dangerouslyAllowAnonymous) return ANONYMOUS;
   const subject = userName(user);
   if (subject === "") throw new ConfigError("A code needs the name of its user.");

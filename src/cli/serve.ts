@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { ConfigError, DEFAULT_FILE, loadConfig } from "../config/load.js";
 import { requireServable } from "../config/servable.js";
+import { CONSOLE_PATH, createConsole } from "../console/console.js";
 import { serve } from "../gateway/serve.js";
 import { createGuard } from "../gateway/state.js";
 import { startTelemetry, type Telemetry } from "../telemetry/telemetry.js";
@@ -25,11 +26,18 @@ export function register(program: Command): void {
           const problem = `cannot be used (${error.message}). Choose another address or port.`;
           throw new ConfigError(describe([key], problem));
         };
+        let consoleUrl: string | undefined;
+        const consoleAt = (publicUrl: string, listening: URL) => {
+          consoleUrl = publicUrl + CONSOLE_PATH;
+          return createConsole({ config, state, url: new URL(consoleUrl), host: "serve" }, listening);
+        };
         const guard = createGuard(config, state);
         telemetry = await startTelemetry({ config, guard, state, command: "serve" }).catch(blame("metrics"));
-        const gateway = await serve(config, guard, state).catch(blame("listen"));
+        const pages = config.console.enabled ? consoleAt : undefined;
+        const gateway = await serve(config, guard, state, pages).catch(blame("listen"));
         print(`handleguard is listening on ${gateway.listening}`);
         for (const [name, url] of Object.entries(gateway.urls)) print(`  ${name}: ${url}`);
+        if (consoleUrl) print(`The console is at ${consoleUrl}`);
         if (telemetry.metricsUrl) print(`Metrics are at ${telemetry.metricsUrl}`);
         const { issuers, dangerouslyAllowAnonymous } = config.auth;
         if (issuers.length === 0 && !dangerouslyAllowAnonymous)

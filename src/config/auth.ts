@@ -82,7 +82,7 @@ const authObject = z
 /** The top-level `auth` key. Absent or empty, it means personal tokens. */
 export const authSchema = z.preprocess((value) => value ?? {}, authObject).prefault({});
 
-const allowRule = z
+export const allowRule = z
   .strictObject({
     issuer: issuerUrl.optional(),
     users: names.optional(),
@@ -134,12 +134,23 @@ type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & {
   tools?: Record<string, { scopes?: string[] }>;
 };
 
+const NOT_TRUSTED = "must be one of the issuers under `auth`, in the same spelling";
+
+/** Rules that name an issuer that is not trusted, or leave open which they mean. Paths start at the list. */
+export function issuerProblems({ issuers }: AuthSettings, rules: readonly { issuer?: string }[]) {
+  return rules.flatMap(({ issuer }, index) => {
+    if (issuer !== undefined && !issuers.some((trusted) => trusted.issuer === issuer))
+      return { path: [index, "issuer"], message: NOT_TRUSTED };
+    const message = "must name its `issuer`: any of the issuers can have a user or group of that name";
+    return issuer === undefined && issuers.length > 1 ? { path: [index], message } : [];
+  });
+}
+
 /** A server's settings that could never work, given `auth`. Paths start at the server. */
 export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
   const problems: { path: (string | number)[]; message: string }[] = [];
   const complain = (message: string, ...path: (string | number)[]) => problems.push({ path, message });
   const issuers = auth.issuers.map(({ issuer }) => issuer);
-  const notTrusted = "must be one of the issuers under `auth`, in the same spelling";
 
   if (auth.dangerouslyAllowAnonymous) {
     const message = "cannot be checked for anonymous callers";
@@ -153,20 +164,12 @@ export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
     if (server.allow?.some((rule) => rule.roles))
       complain("must use groups: personal tokens have no roles", "allow");
   }
-  for (const [index, { issuer }] of (server.allow ?? []).entries()) {
-    if (issuer !== undefined && !issuers.includes(issuer)) complain(notTrusted, "allow", index, "issuer");
-    if (issuer === undefined && issuers.length > 1) {
-      complain(
-        "must name its `issuer`: any of the issuers can have a user or group of that name",
-        "allow",
-        index,
-      );
-    }
-  }
+  for (const { path, message } of issuerProblems(auth, server.allow ?? []))
+    complain(message, "allow", ...path);
 
   const { credentials, headers = {} } = server;
   if (credentials?.type === "token_exchange" && !issuers.includes(credentials.issuer)) {
-    complain(notTrusted, "credentials", "issuer");
+    complain(NOT_TRUSTED, "credentials", "issuer");
   }
   const taken = credentials && ((credentials.type === "assertion" && credentials.header) || "authorization");
   const clash = Object.keys(headers).find((header) => header.toLowerCase() === taken?.toLowerCase());

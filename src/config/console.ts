@@ -16,7 +16,9 @@ const signIn = z.strictObject({
 export const consoleSchema = section(
   z.strictObject({
     enabled: flag.default(true).describe("Whether `serve` serves the console, under /console."),
-    signIn: signIn.optional().describe("Lets people sign in through the issuer. Default: one-time codes only."),
+    signIn: signIn
+      .optional()
+      .describe("Lets people sign in through the issuer. Default: one-time codes only."),
     operators: oneOrMany(allowRule)
       .default([])
       .describe("Who sees and answers for every user. The rules are those of a server's `allow`."),
@@ -33,7 +35,10 @@ export function consoleProblems(auth: AuthSettings, { signIn, operators }: Conso
     message,
   }));
   if (signIn && auth.issuers.length === 0) {
-    problems.push({ path: ["signIn"], message: "needs `auth.issuer`. Without one, people sign in with a code" });
+    problems.push({
+      path: ["signIn"],
+      message: "needs `auth.issuer`. Without one, people sign in with a code",
+    });
   } else if (signIn) {
     for (const { message } of issuerProblems(auth, [{ issuer: signIn.issuer }])) {
       problems.push({ path: ["signIn"], message });

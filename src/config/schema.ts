@@ -3,6 +3,7 @@ import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../guard/policy.
 import { ADDRESS_HELP, addressOf } from "../store/address.js";
 import { MINUTE } from "../wire/duration.js";
 import { authSchema, scopeList, serverAuthFields } from "./auth.js";
+import { consoleSchema } from "./console.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 import { handlesSchema, kindsOf } from "./handles.js";
 import { handlesOf, presetName } from "./presets.js";
@@ -89,6 +90,7 @@ export const configSchema = z.strictObject({
     }),
   ),
   ...telemetryFields,
+  console: consoleSchema,
   servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))),
 });
 

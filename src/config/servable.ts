@@ -1,4 +1,5 @@
 import { serverAuthProblems } from "./auth.js";
+import { consoleProblems } from "./console.js";
 import { ConfigError, type Loaded } from "./load.js";
 
 /** What `serve` needs and `wrap` does not, since `wrap` is given its server on the command line. */
@@ -11,6 +12,9 @@ export function requireServable({ config, describe }: Loaded): void {
     for (const { path, message } of serverAuthProblems(config.auth, server)) {
       problems.push(describe(["servers", name, ...path], message));
     }
+  }
+  for (const { path, message } of consoleProblems(config.auth, config.console)) {
+    problems.push(describe(["console", ...path], message));
   }
   if (servers.length === 0)
     problems.push(describe(["servers"], "is missing: name at least one server, with its `url` or `command`"));

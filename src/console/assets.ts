@@ -4,6 +4,7 @@ import type { ServerResponse } from "node:http";
 /** The build copies the folder next to this file. */
 const TYPES = new Map([
   ["base.css", "text/css"],
+  ["frame.css", "text/css"],
   ["views.css", "text/css"],
   ["live.js", "text/javascript"],
   ["icon.svg", "image/svg+xml"],
@@ -14,6 +15,8 @@ export async function sendAsset(response: ServerResponse, name: string): Promise
   const type = TYPES.get(name);
   if (!type) return false;
   const body = await readFile(new URL(`assets/${name}`, import.meta.url));
-  response.writeHead(200, { "content-type": `${type}; charset=utf-8`, "cache-control": "max-age=300" }).end(body);
+  response
+    .writeHead(200, { "content-type": `${type}; charset=utf-8`, "cache-control": "max-age=300" })
+    .end(body);
   return true;
 }

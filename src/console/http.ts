@@ -40,7 +40,8 @@ export function redirect(response: ServerResponse, location: string): void {
 
 /** A posted form. `Origins` has refused a foreign origin; a post that names none is no browser's. */
 export async function readForm(request: IncomingMessage): Promise<URLSearchParams> {
-  if (request.headers.origin === undefined) throw new HttpError(403, "This form was not sent by the console.");
+  if (request.headers.origin === undefined)
+    throw new HttpError(403, "This form was not sent by the console.");
   const body = await readBody(request, MAX_FORM_BYTES, "This form is too large.");
   return new URLSearchParams(body.toString());
 }

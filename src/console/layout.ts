@@ -12,7 +12,9 @@ interface Frame {
 export function viewPage(visit: Visit, { views, current, waiting, notice }: Frame, content: Content): Html {
   const { name, isOperator, formToken } = visit.viewer;
   const links = views.map(
-    (view) => html`<a href="${pathTo(visit, view.path)}" aria-current="${view === current ? "page" : "false"}">
+    (
+      view,
+    ) => html`<a href="${pathTo(visit, view.path)}" aria-current="${view === current ? "page" : "false"}">
       <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">${view.icon}</svg><span>${view.title}</span>
       ${view.path === "approvals" && html`<span id="count" class="count">${waiting > 0 && waiting}</span>`}
     </a>`,
@@ -62,8 +64,7 @@ function documentOf(site: Site, title: string, body: Html): Html {
     <meta name="color-scheme" content="light dark">
     <title>${title} · handleguard</title>
     <link rel="icon" href="${pathTo(site, "icon.svg")}">
-    <link rel="stylesheet" href="${pathTo(site, "base.css")}">
-    <link rel="stylesheet" href="${pathTo(site, "views.css")}">
+    ${["base.css", "frame.css", "views.css"].map((sheet) => html`<link rel="stylesheet" href="${pathTo(site, sheet)}">`)}
   </head>
   ${body}
 </html>`;

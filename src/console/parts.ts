@@ -3,7 +3,12 @@ import { type Content, type Html, html } from "./html.js";
 import type { Visit } from "./site.js";
 
 /** A form that posts back to the page it is on, or to `action`. */
-export function form({ viewer }: Visit, fields: Record<string, string>, content: Content, action?: string): Html {
+export function form(
+  { viewer }: Visit,
+  fields: Record<string, string>,
+  content: Content,
+  action?: string,
+): Html {
   const hidden = Object.entries({ ...fields, token: viewer.formToken }).map(
     ([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`,
   );
@@ -29,7 +34,8 @@ export function searchOf({ query }: Visit): (...texts: (string | undefined)[]) =
 
 /** On a phone, each cell is shown under its column's name. */
 export function table(columns: string[], rows: Content[][]): Html {
-  const cells = (row: Content[]) => row.map((cell, index) => html`<td data-label="${columns[index]}">${cell}</td>`);
+  const cells = (row: Content[]) =>
+    row.map((cell, index) => html`<td data-label="${columns[index]}">${cell}</td>`);
   return html`<div class="card"><table>
     <thead><tr>${columns.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
     <tbody>${rows.map((row) => html`<tr>${cells(row)}</tr>`)}</tbody>

@@ -58,7 +58,11 @@ export interface View {
 }
 
 /** A link within the console. */
-export function pathTo({ url }: Site, path: string, query: Record<string, string> | URLSearchParams = {}): string {
+export function pathTo(
+  { url }: Site,
+  path: string,
+  query: Record<string, string> | URLSearchParams = {},
+): string {
   const search = String(new URLSearchParams(query));
   return `${url.pathname}/${path}${search && `?${search}`}`;
 }

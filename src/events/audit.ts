@@ -24,10 +24,15 @@ export interface AuditEvent {
     | "approval.decided"
     | "pin.changed"
     | "pin.accepted"
+    | "console.entered"
+    | "key.set"
+    | "key.removed"
     | "token.issued"
     | "token.revoked";
   /** The principal's name. */
   user?: string;
+  /** The principal's keyed hash. Two issuers may use one name, so only this says whose event it is. */
+  owner?: string;
   server?: string;
   method?: string;
   tool?: string;
@@ -38,6 +43,8 @@ export interface AuditEvent {
   code?: string;
   /** What only the operator learns, such as whether a refused handle was `foreign` or `unknown`. */
   reason?: string;
+  /** For a held call, the read that it was held for. */
+  after?: { at: number; server: string; via: string };
   /** The id of the request for approval. */
   approval?: string;
   /** Ids of servers' messages: the one that exposed, or the ones for which a call is held. */

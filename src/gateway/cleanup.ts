@@ -1,5 +1,5 @@
 import { messageOf } from "../events/log.js";
-import { type Stored, secretOf } from "../handles/binding.js";
+import { ownerIn, type Stored, secretOf } from "../handles/binding.js";
 import { cleanUpEnded } from "../handles/cleanup.js";
 import { Holder } from "../handles/holder.js";
 import { cleanupQueue, type GuardedSecret } from "../handles/mint.js";
@@ -74,6 +74,6 @@ async function cleanUp(endpoint: Endpoint, { vault, audit }: State, stored: Stor
     exchange,
   );
   const reason = reply.error || reply.result.isError ? "the tool reported an error" : binding.ended?.how;
-  const about = { user, server: binding.server, tool: kind.cleanup, kind: kind.name };
+  const about = { user, owner: ownerIn(key), server: binding.server, tool: kind.cleanup, kind: kind.name };
   audit.record({ event: "handle.cleaned", ...about, handles: [binding.fingerprint], reason });
 }

@@ -8,7 +8,7 @@ import { SECOND } from "../wire/duration.js";
 import { openEndpoint } from "./endpoints.js";
 import { McpRoute } from "./http/mcp-route.js";
 import { Origins } from "./http/origins.js";
-import { createRouter, METADATA_PATH } from "./http/router.js";
+import { createRouter, METADATA_PATH, type Pages } from "./http/router.js";
 import type { State } from "./state.js";
 import { createCredentials } from "./upstream/credentials.js";
 
@@ -24,7 +24,12 @@ export interface Gateway {
 }
 
 /** The HTTP gateway: each configured server at `/<name>/mcp`. */
-export async function serve(config: Config, guard: Guard, state: State): Promise<Gateway> {
+export async function serve(
+  config: Config,
+  guard: Guard,
+  state: State,
+  pagesAt?: (publicUrl: string, listening: URL) => Pages,
+): Promise<Gateway> {
   // Longer than the minute for which load balancers keep a connection, so that they are the ones to close it.
   const http = createServer({ keepAliveTimeout: 65 * SECOND });
   const { host, port } = config.listen;
@@ -49,10 +54,11 @@ export async function serve(config: Config, guard: Guard, state: State): Promise
   });
 
   const routes = servers.map(({ route }) => route);
+  const pages = pagesAt?.(publicUrl, new URL(listening));
   const origins = new Origins(new URL(publicUrl), new URL(listening), config.origins);
   http.on(
     "request",
-    createRouter({ routes, origins, authenticator: createAuthenticator(config.auth, state), state }),
+    createRouter({ routes, pages, origins, authenticator: createAuthenticator(config.auth, state), state }),
   );
 
   let calls = 0;

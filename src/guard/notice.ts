@@ -51,7 +51,7 @@ export async function releaseNotification(
     return { ...notification, params: await release(parts, { holder, handles, server }, utterance) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const about = { user: holder.principal.subject, server: server.name, method };
+    const about = { user: holder.principal.subject, owner: holder.owner, server: server.name, method };
     parts.audit.record({ event: "call.refused", ...about, code: error.code, ...error.evidence });
     return undefined;
   }

@@ -99,6 +99,7 @@ export class Pipeline {
     this.parts.audit.record({
       event,
       user: principal.subject,
+      owner: this.#holder.owner,
       server: server.policy.name,
       method,
       tool,

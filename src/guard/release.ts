@@ -42,7 +42,7 @@ export async function release(
   { payload: said, method, isReply, tool }: Utterance,
 ): Promise<JsonObject> {
   const user = holder.principal.subject;
-  const about = { user, server: server.name, method, tool: tool?.name };
+  const about = { user, owner: holder.owner, server: server.name, method, tool: tool?.name };
   // Handles go first, so that no excerpt or stored source holds a value that the caller may not see.
   const screened = await handles.screen(said);
   if (screened.withheld.length > 0)

@@ -58,6 +58,10 @@ export function bindingsPrefix(owner?: string): string {
   return owner === undefined ? PREFIX : `${PREFIX}${owner}/`;
 }
 
+export function ownerIn(bindingKey: string): string {
+  return bindingKey.slice(PREFIX.length, bindingKey.indexOf("/", PREFIX.length));
+}
+
 /** `shown` is the value as the model has it. */
 export function bindingKey(vault: Vault, owner: string, server: string, kind: string, shown: string): string {
   return bindingsPrefix(owner) + vault.hash("binding", server, kind, shown);

@@ -31,7 +31,10 @@ export async function recentEvents(
       if (++read % 2000 === 0) await breathe();
       if (read > MAX_READ) return recent;
     }
-    const events = found.sort((a, b) => a.at - b.at).slice(-limit).reverse();
+    const events = found
+      .sort((a, b) => a.at - b.at)
+      .slice(-limit)
+      .reverse();
     recent = { events, searchedMs, more: found.length > limit };
     if (recent.more) break;
   }

@@ -12,6 +12,14 @@ export async function answerApproval(
   if (!(await new Approvals(vault).decide(approval, decision))) return false;
   const { id, owner, question } = approval;
   const { user, server, action: tool } = question;
-  audit.record({ event: "approval.decided", user, owner, server, tool, approval: id, reason: `${decision}, ${where}` });
+  audit.record({
+    event: "approval.decided",
+    user,
+    owner,
+    server,
+    tool,
+    approval: id,
+    reason: `${decision}, ${where}`,
+  });
   return true;
 }

@@ -10,7 +10,10 @@ export interface Exposed {
   sources: Source[];
 }
 
-export async function findExposures({ vault }: State, only: { user?: string; owner?: string }): Promise<Exposed[]> {
+export async function findExposures(
+  { vault }: State,
+  only: { user?: string; owner?: string },
+): Promise<Exposed[]> {
   const found = [];
   for await (const { owner, exposure, details } of new Exposures(vault).list()) {
     const { user, shown, sources } = details;
@@ -21,7 +24,11 @@ export async function findExposures({ vault }: State, only: { user?: string; own
   return found;
 }
 
-export async function clearExposure({ vault, audit }: State, { owner, user }: Exposed, where: string): Promise<void> {
+export async function clearExposure(
+  { vault, audit }: State,
+  { owner, user }: Exposed,
+  where: string,
+): Promise<void> {
   await new Exposures(vault).clear(owner);
   audit.record({ event: "exposure.cleared", user, owner, reason: where });
 }

@@ -1,5 +1,12 @@
 import type { State } from "../gateway/state.js";
-import { bindingsPrefix, endBinding, fingerprintOf, listBindings, ownerIn, secretOf } from "../handles/binding.js";
+import {
+  bindingsPrefix,
+  endBinding,
+  fingerprintOf,
+  listBindings,
+  ownerIn,
+  secretOf,
+} from "../handles/binding.js";
 import { endsAt, statusOf } from "../handles/lifetime.js";
 
 export interface HandleFilter {
@@ -33,12 +40,27 @@ export async function findHandles({ vault }: State, filter: HandleFilter, handle
     const id = handleId(fingerprint);
     const isNamed = handle === undefined || [id, value, alias].includes(handle) || fingerprint === wanted;
     if (!isNamed || (filter.user ?? user) !== user) continue;
-    found.push({ key, fingerprint, id, user, server, kind, status, createdAt, usedAt, endsAt: endsAt(binding) });
+    found.push({
+      key,
+      fingerprint,
+      id,
+      user,
+      server,
+      kind,
+      status,
+      createdAt,
+      usedAt,
+      endsAt: endsAt(binding),
+    });
   }
   return found.sort((a, b) => a.createdAt - b.createdAt);
 }
 
-export async function revokeHandle({ vault, audit }: State, handle: FoundHandle, where: string): Promise<void> {
+export async function revokeHandle(
+  { vault, audit }: State,
+  handle: FoundHandle,
+  where: string,
+): Promise<void> {
   const { key, user, server, kind, fingerprint } = handle;
   if (!(await endBinding(vault, key, "revoked"))) return;
   const about = { user, owner: ownerIn(key), server, kind, handles: [fingerprint] };

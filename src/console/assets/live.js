@@ -51,6 +51,7 @@ addEventListener("focus", () => {
   unsettledAt = performance.now();
 });
 addEventListener("submit", (event) => {
-  if (event.submitter?.matches(".allows") && performance.now() - unsettledAt < SETTLE_MS) event.preventDefault();
+  if (event.submitter?.matches(".allows") && performance.now() - unsettledAt < SETTLE_MS)
+    event.preventDefault();
 });
 poll();

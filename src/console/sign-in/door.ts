@@ -22,7 +22,10 @@ export class Door {
     private readonly site: Site,
     private readonly sessions: Sessions,
   ) {
-    const { auth, console: { signIn } } = site.config;
+    const {
+      auth,
+      console: { signIn },
+    } = site.config;
     const settings = auth.issuers.find(({ issuer }) => (signIn?.issuer ?? issuer) === issuer);
     if (site.host === "serve" && signIn && settings)
       this.#issuer = new IssuerSignIn(settings, signIn, `${site.url}/callback`);
@@ -72,10 +75,19 @@ export class Door {
   #fail(exchange: Exchange, status: number, next: string, error: unknown): undefined {
     const cause = error instanceof AuthError ? error.reason : messageOf(error);
     this.site.state.log.warn({ cause }, "A sign-in to the console failed.");
-    this.#show(exchange, status, next, "Signing in did not work. Try again, or ask the operator: the log says why.");
+    this.#show(
+      exchange,
+      status,
+      next,
+      "Signing in did not work. Try again, or ask the operator: the log says why.",
+    );
   }
 
   #show({ response }: Exchange, status: number, next: string, problem?: string): void {
-    sendPage(response, status, signInPage(this.site, { issuer: this.#issuer?.settings.issuer, next, problem }));
+    sendPage(
+      response,
+      status,
+      signInPage(this.site, { issuer: this.#issuer?.settings.issuer, next, problem }),
+    );
   }
 }

@@ -2,7 +2,10 @@ import { type Html, html } from "../html.js";
 import { lonePage, noticeOf } from "../layout.js";
 import { pathTo, type Site } from "../site.js";
 
-export function signInPage(site: Site, { issuer, next, problem }: { issuer?: string; next: string; problem?: string }): Html {
+export function signInPage(
+  site: Site,
+  { issuer, next, problem }: { issuer?: string; next: string; problem?: string },
+): Html {
   const action = pathTo(site, "sign-in", next ? { next } : {});
   const source =
     site.host === "console"

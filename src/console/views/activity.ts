@@ -49,8 +49,11 @@ export const activity: View = {
 
   async submit(visit, fields) {
     const exposed = await findExposures(visit.state, { owner: visit.viewer.scope });
-    const entry = exposed.find((found) => found.owner === fields.get("owner") && versionOf(found) === fields.get("version"));
-    if (!entry) return { tone: "bad", text: "Nothing was cleared: the exposure has changed. Look at it again." };
+    const entry = exposed.find(
+      (found) => found.owner === fields.get("owner") && versionOf(found) === fields.get("version"),
+    );
+    if (!entry)
+      return { tone: "bad", text: "Nothing was cleared: the exposure has changed. Look at it again." };
     await clearExposure(visit.state, entry, inConsole(visit));
     return { tone: "good", text: "Cleared. What was flagged so far will not flag again." };
   },
@@ -63,7 +66,8 @@ function versionOf({ sources }: Exposed): string {
 
 function exposureCard(visit: Visit, entry: Exposed): Html {
   const { owner, user, flaggedUntil, sources, shown } = entry;
-  const whose = owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
+  const whose =
+    owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
   const lapse = flaggedUntil && visit.config.gate !== "strict" && html`It lapses ${time(flaggedUntil)}. `;
   return html`<section class="card padded stack exposure">
     <div class="row">

@@ -26,9 +26,16 @@ export const approvals: View = {
     const waiting = await waitingFor(visit);
     const only = visit.query.get("id");
     if (only === null)
-      return [approvalList(visit, waiting), empty("Nothing is waiting", "A call that the gate holds appears here at once.")];
+      return [
+        approvalList(visit, waiting),
+        empty("Nothing is waiting", "A call that the gate holds appears here at once."),
+      ];
     return [
-      approvalList(visit, waiting.filter(({ id }) => id === only), true),
+      approvalList(
+        visit,
+        waiting.filter(({ id }) => id === only),
+        true,
+      ),
       empty("This request is not waiting", "It was answered, has expired, or is someone else's."),
       html`<p><a href="${pathTo(visit, "approvals")}">All waiting calls</a></p>`,
     ];
@@ -38,10 +45,16 @@ export const approvals: View = {
     const approval = (await waitingFor(visit)).find(({ id }) => id === fields.get("id"));
     const decision = approval?.question.choices.find((choice) => choice === fields.get("decision"));
     if (!approval || !decision || !(await answerApproval(visit.state, approval, decision, inConsole(visit))))
-      return { tone: "bad", text: "Nothing was changed: that request has expired, or was answered elsewhere." };
+      return {
+        tone: "bad",
+        text: "Nothing was changed: that request has expired, or was answered elsewhere.",
+      };
     return {
       tone: "good",
-      text: decision === "deny" ? "Denied. The call will not run." : "Allowed. If the agent has stopped, tell it to repeat the call.",
+      text:
+        decision === "deny"
+          ? "Denied. The call will not run."
+          : "Allowed. If the agent has stopped, tell it to repeat the call.",
     };
   },
 };
@@ -58,7 +71,8 @@ export function approvalList(visit: Visit, waiting: Approval[], only = false): H
 
 function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html {
   const { user, server, action, acts, reason, sources } = question;
-  const whose = owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
+  const whose =
+    owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
   return html`<article class="card call" id="call-${id}" aria-labelledby="title-${id}">
     <header>
       <h2 id="title-${id}">${whose} wants to run <code class="tool">${action}</code> on <strong>${named(server)}</strong></h2>

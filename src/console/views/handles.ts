@@ -27,7 +27,10 @@ export const handles: View = {
       live.length > 0 && searchForm(visit, "Kind, server, owner or id"),
       rows.length > 0
         ? table(["Id", "Kind", "Server", "Owner", "Last used", "Ends", ""], rows)
-        : empty("No live handles", live.length > 0 ? "None matches the search." : "One appears when a server mints it."),
+        : empty(
+            "No live handles",
+            live.length > 0 ? "None matches the search." : "One appears when a server mints it.",
+          ),
       found.length > MAX_ROWS &&
         html`<p class="hint">These are the ${MAX_ROWS} last used, of ${found.length}. Search to find others.</p>`,
       html`<h2>Attempts by non-owners</h2>`,
@@ -51,7 +54,10 @@ function kindTiles(visit: Visit, live: FoundHandle[]): Content {
     kinds.set(`${server} ${kind}`, { ...tile, count: tile.count + 1, users: tile.users.add(user) });
   }
   const tiles = [...kinds].map(
-    ([q, { kind, server, count, users }]) => html`<a class="card tile" href="${pathTo(visit, "handles", { q })}">
+    ([
+      q,
+      { kind, server, count, users },
+    ]) => html`<a class="card tile" href="${pathTo(visit, "handles", { q })}">
       <strong>${count}</strong><span>${named(kind)}</span>
       <small>on ${named(server)}${users.size > 1 && `, ${users.size} owners`}</small>
     </a>`,
@@ -60,7 +66,11 @@ function kindTiles(visit: Visit, live: FoundHandle[]): Content {
 }
 
 function rowOf(visit: Visit, { key, id, kind, server, user, usedAt, endsAt }: FoundHandle): Content[] {
-  const revoke = form(visit, { key }, html`<button class="quiet danger" aria-label="Revoke ${id}">Revoke</button>`);
+  const revoke = form(
+    visit,
+    { key },
+    html`<button class="quiet danger" aria-label="Revoke ${id}">Revoke</button>`,
+  );
   return [linkTo(visit, id), named(kind), named(server), named(user), time(usedAt), time(endsAt), revoke];
 }
 
@@ -72,7 +82,10 @@ async function attempts(visit: Visit, live: FoundHandle[]): Promise<Content> {
     reason === "foreign" && (isOperator || (owners.has(print) && caller !== owner));
   const { events, searchedMs } = await recentEvents(visit.state.audit, concerns, MAX_ATTEMPTS);
   if (events.length === 0)
-    return empty("None", `Nobody has presented someone else's handle in the last ${formatDuration(searchedMs)}.`);
+    return empty(
+      "None",
+      `Nobody has presented someone else's handle in the last ${formatDuration(searchedMs)}.`,
+    );
   const rows = events.map(({ at, user = "", server = "", tool, method, handles: [print = ""] = [] }) => [
     time(at),
     isOperator ? named(user) : "Someone else",

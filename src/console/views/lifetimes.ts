@@ -8,13 +8,16 @@ import { plot } from "./plot.js";
 export const lifetimes: View = {
   path: "lifetimes",
   title: "Lifetimes",
-  about: "How handles were really used in the last 30 days, against their limits. Uses that came too late count too.",
+  about:
+    "How handles were really used in the last 30 days, against their limits. Uses that came too late count too.",
   icon: html`<circle cx="12" cy="12" r="8.5"/><path d="M12 7v5l3.5 2"/>`,
   isFor: ({ viewer }) => viewer.isOperator,
 
   async show({ state }) {
     const kinds = await reportLifetimes(state.vault);
-    return kinds.length > 0 ? kinds.map(card) : empty("No data yet", "A kind appears here once a handle of it is minted.");
+    return kinds.length > 0
+      ? kinds.map(card)
+      : empty("No data yet", "A kind appears here once a handle of it is minted.");
   },
 };
 

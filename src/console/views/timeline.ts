@@ -38,7 +38,19 @@ export function asSeenBy({ scope }: Viewer, event: AuditEvent): AuditEvent | und
 /** What a search looks at. */
 export function wordsOf(entry: AuditEvent): (string | undefined)[] {
   const { event, user, server, tool, method, kind, code, reason, after, handles = [] } = entry;
-  return [lookOf(entry)[0], event, user, server, tool, method, kind, code, reason, after?.via, ...handles.map(handleId)];
+  return [
+    lookOf(entry)[0],
+    event,
+    user,
+    server,
+    tool,
+    method,
+    kind,
+    code,
+    reason,
+    after?.via,
+    ...handles.map(handleId),
+  ];
 }
 
 export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
@@ -87,6 +99,7 @@ function callOf({ server, tool, method }: AuditEvent): Content {
 
 function lookOf({ event, code, reason }: AuditEvent): Look {
   if (code === "approval_required") return HELD;
-  if (event === "approval.decided") return reason?.startsWith("deny") ? ["Denied", "bad"] : ["Allowed", "good"];
+  if (event === "approval.decided")
+    return reason?.startsWith("deny") ? ["Denied", "bad"] : ["Allowed", "good"];
   return LOOKS[event] ?? [event.replace(".", " ").replace(/^./, (first) => first.toUpperCase())];
 }

@@ -31,28 +31,12 @@ export function acceptsOf({ accept = "*/*" }: IncomingHttpHeaders): { json: bool
 }
 
 export async function readMessage(request: IncomingMessage): Promise<Message> {
-  const {
-    "content-type": type = "",
-    "content-encoding": encoding = "identity",
-    "content-length": length,
-  } = request.headers;
+  const { "content-type": type = "", "content-encoding": encoding = "identity" } = request.headers;
   if (!/^application\/json\s*(?:;|$)/i.test(type))
     throw new HttpError(415, "Content-Type must be application/json.");
   if (encoding.toLowerCase() !== "identity") throw new HttpError(415, "Send the request uncompressed.");
-  if (Number(length) > MAX_MESSAGE_BYTES) throw new HttpError(413, TOO_LARGE);
 
-  const body = await new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= MAX_MESSAGE_BYTES) return void chunks.push(chunk);
-      chunks.length = 0;
-      reject(new HttpError(413, TOO_LARGE));
-    });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("error", () => reject(new HttpError(400, "The request broke off.")));
-  });
+  const body = await readBody(request, MAX_MESSAGE_BYTES, TOO_LARGE);
   let text: string;
   try {
     text = decoder.decode(body);
@@ -60,4 +44,24 @@ export async function readMessage(request: IncomingMessage): Promise<Message> {
     throw new MalformedMessage(PARSE_ERROR, "The message is not valid UTF-8.");
   }
   return parseMessage(text);
+}
+
+export async function readBody(
+  request: IncomingMessage,
+  maxBytes: number,
+  tooLarge: string,
+): Promise<Buffer> {
+  if (Number(request.headers["content-length"]) > maxBytes) throw new HttpError(413, tooLarge);
+  return new Promise<Buffer>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= maxBytes) return void chunks.push(chunk);
+      chunks.length = 0;
+      reject(new HttpError(413, tooLarge));
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("error", () => reject(new HttpError(400, "The request broke off.")));
+  });
 }

@@ -18,14 +18,23 @@ import { sendJson } from "./responder.js";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
+/** Web pages beside the MCP endpoints. True if the path was theirs, and they will answer. */
+export type Pages = (request: IncomingMessage, response: ServerResponse, path: string) => boolean;
+
+/** Without the query or a final slash. */
+export function pathOf({ url = "" }: IncomingMessage): string {
+  return url.replace(/\/?(?:\?.*)?$/s, "");
+}
+
 export interface Site {
+  pages?: Pages;
   routes: McpRoute[];
   origins: Origins;
   authenticator: Authenticator;
   state: State;
 }
 
-export function createRouter({ routes, origins, authenticator, state }: Site): RequestListener {
+export function createRouter({ routes, pages, origins, authenticator, state }: Site): RequestListener {
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
   const pathsOf = ({ resource }: McpRoute) => [`/${resource.name}/mcp`, new URL(resource.url).pathname];
@@ -36,13 +45,14 @@ export function createRouter({ routes, origins, authenticator, state }: Site): R
     response: ServerResponse,
     seen: Partial<Visit> & { server?: string },
   ) {
-    const path = (request.url ?? "").replace(/\/?(?:\?.*)?$/s, "");
+    const path = pathOf(request);
     // Probes come by whatever address the orchestrator knows, and learn nothing.
     if (path === "/healthz") return sendJson(response, 200, { status: "ok" });
     if (path === "/readyz") {
       await vault.transact({ read: ["root"] });
       return sendJson(response, 200, { status: "ok" });
     }
+    if (!byPath.has(path) && pages?.(request, response, path)) return;
     if (origins.screen(request, response)) return;
 
     const route = byPath.get(path);
