@@ -37,7 +37,7 @@ export async function forwardTo(
   const key = nodeKey(id);
   const lookUp = () => vault.transact({ read: [key] });
   const { values, now } = await lookUp();
-  if (!values[0]) throw new NodeGone();
+  if (!values[0]) throw new NodeGone(true);
   const { origin, onlyFrom } = vault.unseal<Lease>(key, values[0]);
   // Nothing listens on this machine's own loopback, which would pass for the node's death.
   if (onlyFrom && onlyFrom !== hostname()) {
@@ -59,6 +59,7 @@ export async function forwardTo(
     const headers = { [TICKET_HEADER]: vault.seal(contextOf(id, "ticket"), ticket) };
     const body = vault.seal(contextOf(id, ticket.nonce), stringifyJson(message));
     const response = await post(url, { agent, headers, signal: stop.signal }, body);
+    if (response.statusCode === 410) throw new NodeGone(true);
     let frames = 0;
     for await (const line of createInterface({ input: response })) {
       const frame = parseJson(vault.unseal(contextOf(id, ticket.nonce, frames++), line)) as Frame;
@@ -69,6 +70,8 @@ export async function forwardTo(
   } catch (cause) {
     stop.signal.throwIfAborted();
     stop.abort();
+    if (cause instanceof NodeGone) throw cause;
+    if ((cause as NodeJS.ErrnoException).code === "ECONNREFUSED") throw new NodeGone(true);
     if (await hasStopped(url)) throw new NodeGone();
     throw unreachable(cause);
   } finally {

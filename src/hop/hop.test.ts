@@ -19,7 +19,7 @@ async function node(work: Answer = async (message) => message) {
   const vault = await openVault(() => clock.now);
   const answer = vi.fn(work);
   const { id, close } = await listenForHops(vault, answer);
-  onTestFinished(close);
+  onTestFinished(() => close());
   const key = nodeKey(id);
   const { origin } = vault.unseal<Lease>(key, (await vault.transact({ read: [key] })).values[0] ?? "");
   const events: Json[] = [];
@@ -100,7 +100,8 @@ test("a node is gone if it closed, its lease ran out, or its port is free or ano
   vacated.close();
   await dead.leaseAs({ origin: vacated.origin });
   await replaced.leaseAs({ origin: other.origin });
-  for (const { send } of [closed, lapsed, dead, replaced]) await expect(send(1)).rejects.toThrow(NodeGone);
+  for (const { send } of [closed, lapsed, dead, replaced])
+    await expect(send(1)).rejects.toEqual(new NodeGone(true));
   expect(other.answer).not.toHaveBeenCalled();
 });
 

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { type AddressInfo, isIPv6 } from "node:net";
 import { hostname } from "node:os";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { isLoopback } from "../auth/issuer-client.js";
 import { randomId } from "../keys/random.js";
@@ -23,6 +24,8 @@ import {
 } from "./protocol.js";
 
 export const NODE_LEASE_MS = 30 * SECOND;
+const RENEW_MS = NODE_LEASE_MS / 6;
+const RETRY_MS = SECOND / 2;
 export const TICKET_MS = 30 * SECOND;
 
 /**
@@ -73,23 +76,36 @@ export async function listenForHops(
   const key = nodeKey(id);
   const origin = `http://${isIPv6(advertise) ? `[${advertise}]` : advertise}:${(server.address() as AddressInfo).port}`;
   const onlyFrom = isLoopback(new URL(origin)) ? hostname() : undefined;
-  const lease = async () => {
-    const { now } = await vault.transact({
-      write: [{ key, value: vault.seal(key, { origin, onlyFrom } satisfies Lease), ttlMs: NODE_LEASE_MS }],
-    });
-    storeClockAhead = now - performance.now();
+  const lease = { key, value: vault.seal(key, { origin, onlyFrom } satisfies Lease), ttlMs: NODE_LEASE_MS };
+  let leasedAt: number | undefined;
+  let lapsedAt = Number.NEGATIVE_INFINITY;
+  let closed = false;
+  const renew = async () => {
+    if (!closed) {
+      const { now, values } = await vault.transact({ read: [key], write: [lease] });
+      if (leasedAt !== undefined && !values[0]) lapsedAt = performance.now();
+      leasedAt = performance.now();
+      storeClockAhead = now - leasedAt;
+    }
+    return { sinceLapseMs: performance.now() - lapsedAt };
   };
-  await lease().catch((error) => {
+  await renew().catch((error) => {
     stop();
     throw error;
   });
-  const renewal = setInterval(() => lease().catch(() => {}), NODE_LEASE_MS / 6).unref();
+  // Looking often has a failed renewal tried again soon, so the lease is back when the store is.
+  const renewal = setInterval(() => {
+    if (performance.now() - (leasedAt ?? 0) > RENEW_MS) renew().catch(() => {});
+  }, RETRY_MS).unref();
 
   return {
     id,
-    async close() {
+    renew,
+    async close(lingerMs = 0) {
+      closed = true;
       clearInterval(renewal);
       await vault.transact({ write: [{ key, value: null }] }).catch(() => {});
+      if (lingerMs > 0) await sleep(lingerMs);
       stop();
     },
   };

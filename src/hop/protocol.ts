@@ -25,11 +25,19 @@ export interface Exchange {
 export interface HopListener {
   /** Under this id the node is leased in the store. No two runs share one. */
   id: string;
-  close(): Promise<void>;
+  /** Renews the lease now. Tells how long ago it was last found to have run out. */
+  renew(): Promise<{ sinceLapseMs: number }>;
+  /** Gives up the lease, and stops listening `lingerMs` later. */
+  close(lingerMs?: number): Promise<void>;
 }
 
 /** The node has stopped, and whatever it held is lost. */
-export class NodeGone extends Error {}
+export class NodeGone extends Error {
+  /** `unreached` if the message cannot have got there, so that it is safe to send elsewhere. */
+  constructor(readonly unreached = false) {
+    super("The node has stopped.");
+  }
+}
 
 /** A line of the reply. */
 export type Frame = { event: Json } | { answer: Json };

@@ -10,6 +10,8 @@ export interface OpenOptions {
   log?: Log;
   /** The keys, if they do not come from `HANDLEGUARD_KEYS`. */
   keys?: string;
+  /** Called when the store has come to belong to another root secret. Only a restart mends that. */
+  onReplaced?(error: Error): void;
 }
 
 /**
@@ -35,7 +37,7 @@ export async function openStore(setting?: string, options: OpenOptions = {}): Pr
       kind === "redis"
         ? await (await import("./network/redis.js")).redisDriver(url, log)
         : await (await import("./network/postgres.js")).postgresDriver(url);
-    return await (await import("./network/watched.js")).watched(driver, log);
+    return await (await import("./network/watched.js")).watched(driver, log, options.onReplaced);
   } catch (error) {
     // When a name has several addresses and all refuse, Node gives a code and no message.
     const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;

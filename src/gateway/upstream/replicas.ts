@@ -3,7 +3,7 @@ import { Undelivered } from "../../guard/call.js";
 import type { Vault } from "../../store/vault.js";
 import { SECOND } from "../../wire/duration.js";
 import { type JsonObject, objectOf } from "../../wire/json.js";
-import type { Era } from "../../wire/protocol.js";
+import { type Era, VERSION_2026 } from "../../wire/protocol.js";
 import { Refusal } from "../../wire/refusal.js";
 import { capabilitiesFor } from "../bridge/envelope.js";
 import type { Peer } from "../peer.js";
@@ -70,6 +70,16 @@ export class Replicas extends Upstream {
       }
     }
     throw failure;
+  }
+
+  override async isStateless(caller: Peer["caller"]): Promise<boolean> {
+    const peer: Peer = { era: 2026, version: VERSION_2026, capabilities: {}, caller };
+    for (const replica of this.#replicas) {
+      if (this.#replicas.some(({ speaks }) => speaks[2026] !== undefined)) break;
+      // A server that is down is reported by the call itself.
+      await this.#stateless(replica, peer).catch(() => {});
+    }
+    return this.#replicas.every(({ speaks }) => speaks[2026] !== false);
   }
 
   override avoid({ instance }: Connection): void {

@@ -44,6 +44,11 @@ export abstract class Upstream {
   /** A connection for this client: to `instance`, undefined if that is gone, or else to any. */
   abstract connect(peer: Peer, instance?: string): Promise<Connection | undefined>;
 
+  /** Whether a 2026 client's calls leave nothing behind in this process, so that any replica may make them. */
+  async isStateless(_caller: Peer["caller"]): Promise<boolean> {
+    return false;
+  }
+
   /** A request did not get through on this connection. */
   avoid(_connection: Connection): void {}
 

@@ -10,19 +10,14 @@ const LOOK_MS = 500;
 /** How long running processes get to put their root back, before a new one takes the store for unused. */
 const RESTORE_MS = 3 * LOOK_MS;
 
-/** The store now has another root secret than the one that this process works with. */
-export class StoreReplaced extends Error {
-  constructor() {
-    super("The store was emptied, and another process has set it up anew. Restart this one.");
-  }
-}
+const REPLACED = "The store was emptied, and another process has set it up anew. Restart this one.";
 
 /**
  * A networked store that answers in time or not at all, and never passes off lost data as none. Each step
  * checks, in its one round trip, that the root record is still there. If not, the record is put back, together
  * with a note of the loss for the gate, before the step runs.
  */
-export async function watched(driver: Driver, log: Log): Promise<Store> {
+export async function watched(driver: Driver, log: Log, onReplaced?: (error: Error) => void): Promise<Store> {
   /** The root record as last seen. Only the holder of a key can do anything with it. */
   let root: string | undefined;
   let lostAt: string | null | undefined;
@@ -44,7 +39,9 @@ export async function watched(driver: Driver, log: Log): Promise<Store> {
       else if (idOf(found) === idOf(known)) root = found;
       else replaced = (await driver.transact({ write: [loss] })).committed;
     }
-    throw new StoreReplaced();
+    const error = new Error(REPLACED);
+    onReplaced?.(error);
+    throw error;
   };
 
   const look = async () => {
