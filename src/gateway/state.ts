@@ -3,6 +3,7 @@ import { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
 import { Guard } from "../guard/guard.js";
 import { LifetimeRecorder } from "../lifetimes/recorder.js";
+import { withBatchedReads } from "../store/batched.js";
 import { loadKeyring, stateFolder } from "../store/home.js";
 import { openStore } from "../store/open.js";
 import { Vault } from "../store/vault.js";
@@ -24,7 +25,7 @@ export async function openState(
   const store = await openStore(config.store, { env, log });
   let vault: Vault;
   try {
-    vault = await Vault.open(store, loadKeyring(env), log);
+    vault = await Vault.open(withBatchedReads(store), loadKeyring(env), log);
   } catch (error) {
     await store.close();
     throw error;
