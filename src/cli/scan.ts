@@ -1,5 +1,4 @@
 import { writeFileSync } from "node:fs";
-import { createInterface } from "node:readline/promises";
 import { type Command, Option } from "commander";
 import { ConfigError } from "../config/load.js";
 import { messageOf } from "../events/log.js";
@@ -9,10 +8,11 @@ import { toSarif } from "../scan/report/sarif.js";
 import { formatText } from "../scan/report/text.js";
 import { SEVERITIES, type Severity } from "../scan/rules/table.js";
 import { type Report, scan } from "../scan/scan.js";
-import { findClientConfigs, type ServerEntry } from "../scan/targets/clients.js";
+import { findClientConfigs } from "../scan/targets/clients.js";
 import type { Target } from "../scan/targets/read.js";
 import { SECOND } from "../wire/duration.js";
 import { inert } from "../wire/inert.js";
+import { askConsent } from "./confirm.js";
 import { parseHeaders } from "./headers.js";
 import { paint, printableJson } from "./output.js";
 import { durationOption } from "./state.js";
@@ -122,17 +122,6 @@ function readOption<T>(file: string | undefined, read: (file: string) => T): T |
 function render(report: Report, { format, explain }: Options): string {
   if (format === "text") return formatText(report, (_style, text) => text, explain);
   return printableJson(format === "sarif" ? toSarif(report) : report);
-}
-
-/** Shows the whole entry as written: a variable such as NODE_OPTIONS runs code as surely as the command does. */
-async function askConsent({ name, file, entry }: ServerEntry): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  terminal.on("SIGINT", () => process.exit(130));
-  process.stderr.write(`${inert(`${file} lists ${name}: ${JSON.stringify(entry)}`)}\n`);
-  const answer = await terminal.question("Start it or connect to it, as written? [y/N] ").catch(() => "");
-  terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
 }
 
 /** A line that rewrites itself on a terminal, and elsewhere a new line every few seconds. "" clears it. */

@@ -57,7 +57,7 @@ const kindSchema = z
     except: oneOrMany(name).optional(),
     close: oneOrMany(name).optional(),
     list: oneOrMany(list).optional(),
-    listUri: oneOrMany(name).optional(),
+    listUri: oneOrMany(name).optional().describe("Resources whose URI starts with this are listings too."),
     cleanup: name.optional(),
     public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number")).optional(),
     ttl: duration.optional(),

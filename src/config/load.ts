@@ -18,6 +18,7 @@ export interface Loaded<T = Config> {
   config: T;
   /** `file:line: path problem`. */
   describe(path: KeyPath, problem: string): string;
+  lineOf(path: KeyPath): number;
 }
 
 export interface LoadOptions {
@@ -81,7 +82,8 @@ export function parseYaml<T>(
     throw new ConfigError(unset.map(({ offset, name }) => at(offset, advice(name))).join("\n"));
 
   const parsed = schema.safeParse(settingsOf(document, wants, at), { error: plainWords });
-  if (parsed.success) return { config: parsed.data, describe };
+  const lineOf = (path: KeyPath) => lineCounter.linePos(locate(document, path).offset).line;
+  if (parsed.success) return { config: parsed.data, describe, lineOf };
   const problems = problemsOf(parsed.error).map(({ path, problem }) => describe(path, problem));
   throw new ConfigError([...new Set(problems)].join("\n"));
 }

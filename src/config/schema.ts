@@ -39,6 +39,10 @@ export const serverSchema = z
       .optional(),
     env: z.record(z.string(), word).optional(),
     cwd: name.optional(),
+    client: z
+      .strictObject({ file: name, entry: z.array(z.string()) })
+      .optional()
+      .describe("The entry of a client's config that starts this server, so that `check` can reach it."),
     showStderr: flag.default(false),
     shared: flag.default(false),
     timeout: duration.default(5 * MINUTE),
@@ -47,7 +51,7 @@ export const serverSchema = z
     ...serverAuthFields,
     trusted: flag.default(false),
     tools: section(z.record(z.string(), tool)),
-    preset: presetName.optional(),
+    preset: presetName.optional().describe("Ready-made handle rules for a known server."),
     handles: section(handlesSchema),
   })
   .superRefine((server, context) => {

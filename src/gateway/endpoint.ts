@@ -34,6 +34,9 @@ export interface Arrival {
 
 /** One guarded server, for any transport: it joins the guard to the server's connections. */
 export class Endpoint {
+  /** Called once, with the first catalog that a client's request leads to. */
+  onFirstCatalog?: (catalog: Catalog) => void;
+
   constructor(
     private readonly guard: Guard,
     readonly policy: ServerPolicy,
@@ -70,6 +73,7 @@ export class Endpoint {
       const { result, error } = await this.guard.handle(call);
       if (signal.aborted) return undefined;
       if (error) return { error };
+      if (this.onFirstCatalog && request.method.startsWith("tools/")) this.#reportCatalog(call.server);
       return { result: withOwnId(result) };
     } catch (error) {
       if (signal.aborted) return undefined;
@@ -151,6 +155,18 @@ export class Endpoint {
       });
     };
     return { policy, host: upstream.host, catalog: upstream.catalogFor(peer), route, query };
+  }
+
+  /** No call waits for this. If it fails, the next one tries again. */
+  #reportCatalog({ catalog, query }: Server): void {
+    const report = (tools: Catalog) => {
+      this.onFirstCatalog?.(tools);
+      this.onFirstCatalog = undefined;
+    };
+    catalog
+      .get(query)
+      .then(report)
+      .catch(() => {});
   }
 
   #addressee(principal: Principal, site: Site) {

@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { type Config, type ServerConfig, serverPolicyOf } from "../config/schema.js";
+import { findingsLogger } from "../config/verify.js";
 import type { Guard } from "../guard/guard.js";
 import { MINUTE } from "../wire/duration.js";
 import { startCleanup } from "./cleanup.js";
@@ -66,6 +67,7 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
     : new Processes(stdioLink(name, child, state.log), options, server.maxProcesses);
 
   const endpoint = new Endpoint(guard, policy, upstream, state.log);
+  endpoint.onFirstCatalog = findingsLogger(name, server, state.log);
   const stopCleanup = startCleanup(endpoint, state);
   const close = () => {
     stopCleanup();

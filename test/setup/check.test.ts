@@ -1,0 +1,89 @@
+import { beforeAll, expect, test } from "vitest";
+import { startCarelessServer } from "../../src/demo/careless-server.js";
+import { atEnd, runCli, startGateway, writeConfig } from "../support/cli.js";
+import { connectAs } from "../support/clients.js";
+import { startShop } from "../support/shop.js";
+import { JOBS } from "./support.js";
+
+let shop: Awaited<ReturnType<typeof startShop>>;
+beforeAll(async () => {
+  shop = await startShop();
+});
+
+const check = (config: object | string, ...args: string[]) =>
+  runCli(["check", "--config", writeConfig(config), ...args], { env: { JOBS_KEY: "from the shell" } });
+
+test("a configuration that fits its servers passes, and no tool is called", async () => {
+  const { status, stdout } = await check({ servers: { shop: shop.entry, jobs: { command: JOBS } } });
+  expect(status).toBe(0);
+  expect(stdout).toContain("shop: ok (7 tools, rules for basket)");
+  expect(stdout).toMatch(/warning: .*servers.jobs has no rule for job_id/);
+  expect(shop.baskets.size).toBe(0);
+});
+
+test("a rule that can never match fails, with its line", async () => {
+  const config = `servers:
+  shop:
+    url: ${shop.url}
+    handles:
+      basket:
+        mint: { tool: create_basket, field: basket_id }
+        argument: basket_id
+        close:
+          - checkout
+          - check_out
+`;
+  const { status, stdout } = await check(config, "--json");
+  const { ok, servers } = JSON.parse(stdout);
+  expect([status, ok]).toEqual([1, false]);
+  expect(servers[0].findings).toContainEqual({
+    severity: "error",
+    line: 10,
+    message: expect.stringMatching(/handleguard.yaml:10: .*check_out.*Did you mean `checkout`/),
+  });
+});
+
+test("every replica is asked, with the configured headers, and a command gets only its own `env`", async () => {
+  const locked = await startCarelessServer((token) => token === "good");
+  atEnd(locked.close);
+  const command = [...JOBS, "--needs-key"];
+  const servers = {
+    allowed: { url: [shop.url, locked.url], headers: { authorization: "Bearer good" } },
+    refused: { url: [shop.url, locked.url] },
+    keyed: { command, env: { JOBS_KEY: "1" } },
+    keyless: { command },
+    nowhere: {},
+  };
+  const { status, stdout } = await check({ servers }, "--json");
+  expect(status).toBe(1);
+  expect(JSON.parse(stdout).servers.map(({ ok }: { ok: boolean }) => ok)).toEqual([
+    true,
+    false,
+    true,
+    false,
+    false,
+  ]);
+  expect(stdout).toContain("servers.refused.url.1 could not be read");
+  expect((await check({ servers }, "allowed")).status).toBe(0);
+});
+
+test("a configuration that does not load, or lacks the server, is wrong usage", async () => {
+  expect(await check("gates: off\n")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(":1: gates"),
+  });
+  expect(await check("gate: off\n")).toMatchObject({ status: 2, stderr: expect.stringContaining("servers") });
+  expect((await check({ servers: { shop: shop.entry } }, "shops")).status).toBe(2);
+});
+
+test("serve logs the same finding, once, when it first sees the catalog", async () => {
+  const basket = { ...shop.entry.handles.basket, argument: ["basket_id", "basketId"] };
+  const gateway = await startGateway({ servers: { shop: { url: shop.url, handles: { basket } } } });
+  const warnings = () => gateway.output.stderr.match(/basket.argument names basketId, which no tool takes/g);
+  const client = await connectAs(gateway, "alice", "shop", { era: 2025 });
+  await client.listTools();
+  await expect.poll(warnings).toHaveLength(1);
+  await client.callTool({ name: "list_baskets" });
+  await gateway.stop();
+  expect(warnings()).toHaveLength(1);
+});
