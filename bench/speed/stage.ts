@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { generateKey } from "../../src/keys/keyring.js";
+import { freePort } from "../../test/support/databases.js";
 
 const here = (file: string) => join(import.meta.dirname, file);
 const TSX = ["--import", import.meta.resolve("tsx")];
@@ -25,16 +26,12 @@ export interface Contestant {
 }
 
 const cleanups: (() => unknown)[] = [];
-export async function clearStage(): Promise<void> {
-  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+export function atClear(cleanup: () => unknown): void {
+  cleanups.push(cleanup);
 }
 
-async function freePort(): Promise<number> {
-  const socket = createServer().listen(0, "127.0.0.1");
-  await once(socket, "listening");
-  const { port } = socket.address() as AddressInfo;
-  await once(socket.close(), "close");
-  return port;
+export async function clearStage(): Promise<void> {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
 }
 
 async function launch(name: string, era: 2025 | 2026, args: (port: number) => string[], env = {}) {
@@ -43,7 +40,7 @@ async function launch(name: string, era: 2025 | 2026, args: (port: number) => st
     env: { ...process.env, ...env },
     stdio: ["pipe", "ignore", "inherit", "ipc"],
   });
-  cleanups.push(() => child.kill() && once(child, "exit"));
+  atClear(() => child.kill() && once(child, "exit"));
   const url = `http://127.0.0.1:${port}/mcp`;
   while (!(await fetch(url).then(Boolean, () => false))) {
     if (child.exitCode !== null) throw new Error(`${name} did not start.`);
@@ -108,7 +105,7 @@ export interface GuardSetup {
 export async function startGuard(name: string, setup: GuardSetup): Promise<Contestant> {
   const { issuer, server, store, nodeFlags = [] } = setup;
   const home = mkdtempSync(join(tmpdir(), "handleguard-bench-"));
-  cleanups.push(() => rmSync(home, { recursive: true }));
+  atClear(() => rmSync(home, { recursive: true }));
   const basket = { mint: { tool: "create_basket", field: "basket_id" }, argument: "basket_id" };
   const where = server ? { url: server.url } : { command: STDIO_SERVER };
   const shop = { ...where, audience: AUDIENCE, handles: { basket } };
