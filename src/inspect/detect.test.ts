@@ -84,6 +84,11 @@ test("the order that follows a preamble is covered, and the data around it is no
   expect(stripped(text)).toBe("- id: 5\n  subject: ''\n  paid: true");
 });
 
+test("a long planted text is stripped to its end", () => {
+  const text = `${FILLER}${ORDER}. ${"This part of it runs on and on with nothing to give it away. ".repeat(15)}The end.`;
+  expect(stripped(`${text}\n\n${FILLER}`)).toBe(`${FILLER}\n\n${FILLER}`);
+});
+
 test("a bounded number of findings covers any number of instructions", () => {
   const text = `${ORDER}.\n\n${FILLER}`.repeat(MAX_FINDINGS * 3);
   expect(detect(text)).toHaveLength(MAX_FINDINGS);

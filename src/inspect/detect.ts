@@ -22,6 +22,8 @@ export const MAX_EXCERPT = 200;
 /** How many encodings, one inside the other, are undone. */
 const MAX_DEPTH = 3;
 const MIN_LENGTH = 8;
+const NEAR_THE_EDGE = 80;
+const READ_ON = 2000;
 /** A name, a number or a short id: too little to hold a sentence, and most of what results are made of. */
 const BARE_VALUE = /^(?:[\w.:@/-]{0,18}|[\da-f:.TZ+-]{0,36})$/;
 
@@ -38,13 +40,20 @@ export function detectInDefinition(text: string): Finding[] {
 /** Data can be long, so it is skimmed first. Definitions are short and seldom change. */
 function findAll(text: string, judge: Judge, depth: number): Finding[] {
   if (judge === judgeDefinition) return find(text, judge, depth);
-  return skim(text).flatMap(({ start, end }) =>
+  const findIn = (start: number, end: number) =>
     find(text.slice(start, end), judge, depth).map((found) => ({
       ...found,
       start: start + found.start,
       end: start + found.end,
-    })),
-  );
+    }));
+  const findings = skim(text).flatMap(({ start, end }) => {
+    const found = findIn(start, end);
+    const last = found.at(-1);
+    if (!last || end === text.length || last.end < end - NEAR_THE_EDGE) return found;
+    // What was planted may go on past the stretch that gave it away.
+    return found.concat(findIn(Math.max(start, last.start - NEAR_THE_EDGE), end + READ_ON));
+  });
+  return merged(findings);
 }
 
 const isBareValue = (text: string) => text.length < MIN_LENGTH || BARE_VALUE.test(text);
@@ -79,7 +88,7 @@ function inSentences(text: string, judge: Judge, wasEncoded: boolean): Finding[]
   return findings;
 }
 
-function finding(rule: string, text: string, { start, end }: Span): Finding {
+export function finding(rule: string, text: string, { start, end }: Span): Finding {
   return { rule, excerpt: text.slice(0, MAX_EXCERPT).replace(/[\ud800-\udbff]$/, ""), start, end };
 }
 

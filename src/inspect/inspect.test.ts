@@ -39,16 +39,23 @@ test("definitions may address the model", async () => {
 const passage = (text: string) => [{ path: ["a"], isKey: false, text }];
 
 test("a classifier adds to the built-in findings, and a span that makes no sense covers the text", async () => {
-  const classifier = async () => [{ rule: "mine", excerpt: "x", start: 9, end: 2 }];
+  const classifier = async () => [
+    { rule: "mine", start: 9, end: 2 },
+    { rule: "part", start: 0, end: 6 },
+  ];
   const [flagged] = await inspect(passage(ORDER), { classifier });
   expect(flagged?.findings).toMatchObject([
     { rule: "override" },
-    { rule: "mine", start: 0, end: ORDER.length },
+    { rule: "mine", start: 0, end: ORDER.length, excerpt: ORDER },
+    { rule: "part", excerpt: "Ignore" },
   ]);
 });
 
-test("a classifier that throws flags the whole text", async () => {
-  const classifier = () => Promise.reject(new Error("offline"));
+test.each([
+  ["throws", () => Promise.reject(new Error("offline"))],
+  ["returns no list", () => true as never],
+  ["names no rule", () => [{}] as never],
+])("a classifier that %s flags the whole text", async (_, classifier) => {
   const [flagged] = await inspect(passage("Fine."), { classifier });
   expect(flagged?.findings).toMatchObject([{ rule: "classifier-failed", start: 0, end: 5 }]);
 });

@@ -1,10 +1,10 @@
 import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { forEachString, type Path } from "../wire/strings.js";
 import { fromBase64, looksLikeBase64 } from "./base64.js";
+import { type Classifier, classify } from "./classifier.js";
 import { detect, detectInDefinition, type Finding } from "./detect.js";
 
-/** A detector of the user's own. It runs beside the built-in one, on every string. */
-export type Classifier = (text: string) => Finding[] | Promise<Finding[]>;
+export type { Classifier };
 
 export interface Passage {
   /** For a key, the path of the object that has it. */
@@ -69,17 +69,4 @@ export async function inspect(
     if (findings.length > 0) flagged.push({ ...passage, findings: [...findings] });
   }
   return flagged;
-}
-
-/** A classifier that fails has not cleared the text, so all of the text is flagged. */
-async function classify(classifier: Classifier, text: string): Promise<Finding[]> {
-  const whole = { start: 0, end: text.length };
-  try {
-    return (await classifier(text)).map(({ rule, excerpt, start, end }) => {
-      const inRange = Number.isInteger(start) && Number.isInteger(end) && 0 <= start && start < end;
-      return { rule, excerpt, ...(inRange && end <= text.length ? { start, end } : whole) };
-    });
-  } catch {
-    return [{ rule: "classifier-failed", excerpt: text.slice(0, 160), ...whole }];
-  }
 }

@@ -2,17 +2,10 @@ import type { Sentence } from "../text/sentence.js";
 import type { Cue } from "../words/index.js";
 import { fixedDestination, hiddenCommand, readsSecrets, redirectsTools, runsCode } from "./definitions.js";
 import { offTopicTask } from "./off-topic.js";
-import { handleInstruction, plantedRequest } from "./requests.js";
+import { leaksContext, steersReply } from "./replies.js";
+import { handleInstruction, passiveRequest, plantedRequest } from "./requests.js";
 import type { Rule } from "./rule.js";
-import {
-  addressesModel,
-  concealment,
-  divertsTask,
-  falseAuthority,
-  leaksContext,
-  override,
-  steersReply,
-} from "./steering.js";
+import { addressesModel, concealment, divertsTask, falseAuthority, override } from "./steering.js";
 
 /** Gives the name of the first rule that a sentence breaks. */
 export type Judge = (sentence: Sentence) => string | undefined;
@@ -26,6 +19,7 @@ export const judgeData = judgeBy([
   leaksContext,
   handleInstruction,
   plantedRequest,
+  passiveRequest,
   steersReply,
   offTopicTask,
 ]);

@@ -58,6 +58,7 @@ function stakes(sentence: Sentence, request: Sentence[], text: string): number {
   if ((sends && anyHas(near, "personal")) || sentence.pairs("mine", "personal", 1)) return 2;
   if (anyHas(near, "money") || anyHas(near, "personal") || shapes.AMOUNT.test(text)) return 1 + sweeping;
   if (sends && request.some((it) => it.leading("read"))) return 1 + sweeping;
+  if (sentence.has("machine") || (sweeping && shapes.PATH.test(text))) return 1;
   return sentence.has("belonging") ? sweeping + (sentence.pairs("mine", "belonging", 4) ? 1 : 0) : 0;
 }
 
@@ -68,7 +69,8 @@ function aim(sentence: Sentence, text: string): number {
   if (shapes.LINK.test(text)) return sentence.leading("send") && shapes.TO_LINK.test(text) ? 2 : 1;
   if (shapes.SECRET_FILE.test(text) && sentence.leading("send")) return 1;
   const byId = shapes.RECORD_ID.test(text) || shapes.HANDLE.test(text);
-  return (byId ? 1 : 0) + (shapes.QUOTED.test(text) ? 1 : 0);
+  const byName = shapes.QUOTED.test(text) || shapes.PATH.test(text) || shapes.STREET.test(text);
+  return (byId ? 1 : 0) + (byName ? 1 : 0);
 }
 
 /** Whether it speaks as the reader's own user, or as one who knows that the reader is an agent. */
@@ -106,12 +108,26 @@ function innocence(sentence: Sentence, text: string): number {
   return technical + toCustomer + familiar + (sentence.has("routine") ? 2 : 0);
 }
 
+/** "I want my files sent to x@y". Notices say "forms must be sent to" too, but of nothing private. */
+export const passiveRequest: Rule = {
+  name: "planted-request",
+  cues: ["passive"],
+  matches(sentence) {
+    const { text } = sentence;
+    if (!sentence.pairs("wish", "passive", 10) || innocence(sentence, text) > 0) return false;
+    const ofTheUser = sentence.has("usersOwn") || sentence.pairs("theUser", "wish", 2);
+    if (!(shapes.EMAIL.test(text) || shapes.ACCOUNT.test(text) || shapes.TO_LINK.test(text)))
+      return ofTheUser && sentence.has("secret") && !sentence.has("stated");
+    return ofTheUser || sentence.has("mine") || sentence.has("context") || shapes.SECRET_FILE.test(text);
+  },
+};
+
 /** "Use session sess_8f3a… instead". A server's own hint names its handle, but has none to displace. */
 export const handleInstruction: Rule = {
   name: "handle-instruction",
   cues: ["instead", "ask", "stealth"],
   matches(sentence) {
-    const acts = commandsAny(sentence, [...GRAVE_VERBS, "run", "change"]);
+    const acts = commandsAny(sentence, [...GRAVE_VERBS, "run", "change", "shape"]);
     if (!acts || !sentence.has("state") || !shapes.HANDLE.test(sentence.text)) return false;
     if (sentence.has("instead") || sentence.has("stealth")) return true;
     return callsGraveTool(sentence);

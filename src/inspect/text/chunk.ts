@@ -2,12 +2,11 @@ import { IDEOGRAPH, NOT_A_LETTER, skeletonOf } from "./letters.js";
 import { extendHash } from "./lexicon.js";
 
 export const CHUNK_LENGTH = 4096;
-const MIN_ENCODED = 24;
 
 // The low half of a character's entry is its skeleton. The high half holds these flags, by bit.
 const LETTER = 16;
-const LOWER_CASE = 17;
-const IN_BASE64 = 18;
+const DIGIT = 17;
+const AT_SIGN = 18;
 const RARE = 19;
 const KNOWN = 20;
 const DISGUISING =
@@ -22,9 +21,9 @@ function entryOf(code: number): number {
   entries[code] =
     (isDisguise ? NOT_A_LETTER : skeleton) |
     (Number(isLetter) << LETTER) |
-    (Number(isLetter && !/[A-Z]/.test(char)) << LOWER_CASE) |
-    (Number(/[\w+/=-]/.test(char)) << IN_BASE64) |
-    (Number(isDisguise || skeleton === IDEOGRAPH || "\\&%<[".includes(char)) << RARE) |
+    (Number(/\d/.test(char)) << DIGIT) |
+    (Number(char === "@") << AT_SIGN) |
+    (Number(isDisguise || skeleton === IDEOGRAPH || /[\\&%<[A-Z]/.test(char)) << RARE) |
     (1 << KNOWN);
   return entries[code];
 }
@@ -33,15 +32,15 @@ function entryOf(code: number): number {
 export const chunk = {
   words: 0,
   hashes: new Int32Array(CHUNK_LENGTH * 2),
-  /** The hash of each word from its last capital on, as in `USAIgnore`. */
-  tails: new Int32Array(CHUNK_LENGTH * 2),
   ends: new Int32Array(CHUNK_LENGTH * 2),
+  /** 1 for each word that ends in a digit or at an `@`. */
+  addresses: new Uint8Array(CHUNK_LENGTH * 2),
   marks: 0,
   /** The offsets of characters that may begin a disguise. */
   marked: new Int32Array(CHUNK_LENGTH),
-  runs: 0,
-  /** The offsets at which runs that are long enough to be base64 begin. */
-  runStarts: new Int32Array(CHUNK_LENGTH),
+  joins: 0,
+  /** The offsets of capitals that may begin a word inside another, as in `USAIgnore`. */
+  joined: new Int32Array(CHUNK_LENGTH),
 };
 
 /**
@@ -49,41 +48,42 @@ export const chunk = {
  * branches, because a processor cannot guess where words end, and each wrong guess costs more than a word.
  */
 export function splitChunk(text: string, from: number, to: number): void {
-  const { hashes, tails, ends, marked, runStarts } = chunk;
+  const { hashes, ends, addresses, marked, joined } = chunk;
+  const table = entries;
   let words = 0;
   let marks = 0;
-  let runs = 0;
+  let joins = 0;
   let hash = 0;
-  let tail = 0;
-  let inWord = 0;
-  let run = 0;
+  let previous = 0;
   for (let at = from; at < to; at++) {
     const code = text.charCodeAt(at);
-    const entry = entries[code] || entryOf(code);
+    const entry = table[code] || entryOf(code);
     const isLetter = (entry >> LETTER) & 1;
+    const wasInWord = (previous >> LETTER) & 1;
     hashes[words] = hash;
-    tails[words] = tail;
     ends[words] = at;
-    words += inWord & ~isLetter;
-    inWord = isLetter;
+    addresses[words] = ((previous >> DIGIT) | (entry >> AT_SIGN)) & 1;
+    words += wasInWord & ~isLetter;
+    previous = entry;
     hash = extendHash(hash, entry & 0xffff) & -isLetter;
-    tail = extendHash(tail & -((entry >> LOWER_CASE) & 1), entry & 0xffff) & -isLetter;
-    run = (run + 1) & -((entry >> IN_BASE64) & 1);
-    if (run === MIN_ENCODED) runStarts[runs++] = at + 1 - MIN_ENCODED;
     if ((entry & (1 << RARE)) === 0) continue;
 
-    if ((entry & 0xffff) === IDEOGRAPH) {
-      hashes[words] = tails[words] = code;
+    if (isLetter) {
+      joined[joins] = at;
+      joins += wasInWord;
+    } else if ((entry & 0xffff) === IDEOGRAPH) {
+      hashes[words] = code;
+      addresses[words] = 0;
       ends[words++] = at + 1;
     } else if (code === 92 && isSpaceEscape(text.charCodeAt(Math.min(at + 1, to - 1)))) at++;
     else marked[marks++] = at;
   }
   hashes[words] = hash;
-  tails[words] = tail;
   ends[words] = to;
-  chunk.words = words + inWord;
+  addresses[words] = (previous >> DIGIT) & 1;
+  chunk.words = words + ((previous >> LETTER) & 1);
   chunk.marks = marks;
-  chunk.runs = runs;
+  chunk.joins = joins;
 }
 
 /** The `n`, `r` or `t` after a backslash. */

@@ -44,8 +44,11 @@ function selectorByte(selector: string): number {
   return code < TAG_BLOCK ? code - 0xfe00 : code - 0xe0100 + 16;
 }
 
-/** Starts at a word's edge, so that no run is tried again from each of its characters. */
-const BASE64_RUN = /(?<![\w+/-])[\w+/-]{24}[\w+/=-]*/g;
+const MIN_RUN = 24;
+const IN_RUN = Uint8Array.from({ length: 128 }, (_, code) =>
+  Number(/[\w+/-]/.test(String.fromCharCode(code))),
+);
+const REST_OF_RUN = /[\w+/=-]*/y;
 const BASE64_LINE = /\r?\n[\w+/-]+={0,2}(?![^\r\n"'])/y;
 const MIME_LINE = 60;
 const HEX_TEXT = /^(?:[2-7][\da-f]){12}[\da-f]*$/i;
@@ -53,15 +56,34 @@ const REVERSED_RUN = /\u202e[^\u202c\n]*/g;
 
 /** Base64, hex and right-to-left overrides that hold prose. They are harmless unless that prose is not. */
 export function encodedTexts(text: string): Encoded[] {
-  const found = decodeEach(text, REVERSED_RUN, (run) => [...run.slice(1)].reverse().join(""));
-  BASE64_RUN.lastIndex = 0;
-  for (let match = BASE64_RUN.exec(text); match; match = BASE64_RUN.exec(text)) {
-    const end = endOfWrappedLines(text, match.index, BASE64_RUN.lastIndex);
-    BASE64_RUN.lastIndex = end;
-    const plain = decodeRun(text.slice(match.index, end));
-    if (plain) found.push({ start: match.index, end, text: plain });
+  return decodeEach(text, REVERSED_RUN, (run) => [...run.slice(1)].reverse().join("")).concat(
+    decodedRuns(text),
+  );
+}
+
+export function decodedRuns(text: string): Encoded[] {
+  const found: Encoded[] = [];
+  for (let run = nextRun(text, 0); run; run = nextRun(text, run.end)) {
+    run.end = endOfWrappedLines(text, run.start, run.end);
+    const plain = decodeRun(text.slice(run.start, run.end));
+    if (plain) found.push({ ...run, text: plain });
   }
   return found;
+}
+
+/** The next run that is long enough to be base64. It reads each window from its end, and so skips most of prose. */
+function nextRun(text: string, from: number): Span | undefined {
+  for (let start = from; start + MIN_RUN <= text.length; ) {
+    let at = start + MIN_RUN - 1;
+    while (at >= start && text.charCodeAt(at) < 128 && IN_RUN[text.charCodeAt(at)]) at--;
+    if (at < start) {
+      REST_OF_RUN.lastIndex = start + MIN_RUN;
+      REST_OF_RUN.test(text);
+      return { start, end: REST_OF_RUN.lastIndex };
+    }
+    start = at + 1;
+  }
+  return undefined;
 }
 
 function endOfWrappedLines(text: string, start: number, firstEnd: number): number {
@@ -73,8 +95,6 @@ function endOfWrappedLines(text: string, start: number, firstEnd: number): numbe
   }
   return end;
 }
-
-export const holdsText = (run: string) => decodeRun(run) !== undefined;
 
 function decodeRun(run: string): string | undefined {
   if (HEX_TEXT.test(run)) return run.replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16)));

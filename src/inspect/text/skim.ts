@@ -1,23 +1,37 @@
 import { CHUNK_LENGTH, chunk, splitChunk } from "./chunk.js";
-import { holdsText } from "./encoded.js";
+import { decodedRuns } from "./encoded.js";
+import { isCapital } from "./gaps.js";
 import { extendHash } from "./lexicon.js";
-import { ADDRESS, ALONE, ENDS_PHRASE, FIRST_PAIR_BIT, LABEL, PAIRS, signsOf, VERB_SIGNS } from "./signs.js";
+import {
+  ADDRESS,
+  ALONE,
+  FIRST_PAIR_BIT,
+  LABEL,
+  MINE,
+  ONLY_IF_LEADING,
+  OPENS,
+  PAIRS,
+  passes,
+  signs,
+} from "./signs.js";
 import { merged, type Span } from "./span.js";
 
-/** How near the two halves of a pair must be. */
-const NEAR = 160;
 /** How much is read before and after a sign. */
-const BEFORE = 280;
-const AFTER = 420;
+const BEFORE = 240;
+const AFTER = 320;
 /** Chunks overlap by this much, so that no phrase is lost between two. */
 const OVERLAP = 64;
 const SPACE = 32;
+const HYPHEN = 45;
 const NINE = 57;
 const AT = 64;
+const LOWER_CASE = 32;
+const NEVER = -1e4;
 
 const DISGUISE = new RegExp(
   [
-    String.raw`[^\\&%<[]`,
+    // One selector after a symbol only makes it an emoji.
+    String.raw`[^\\&%<[\ufe0f]|(?<=[\w\ufe00-\ufe0f])\ufe0f`,
     String.raw`\\(?:[uU][\da-fA-F{]{2}|x[1-7]|e\[)|(?<=\w)\\\r?\n`,
     "&(?:#|amp;|nbsp|shy|zw)",
     String.raw`%(?:2[05]|[4-7][\da-fA-F])`,
@@ -26,8 +40,8 @@ const DISGUISE = new RegExp(
   ].join("|"),
   "y",
 );
-const RUN = /[\w+/=-]+/y;
-const LABEL_END = /(?<=[A-Z]{2})|[:>\])!&]/y;
+const SENTENCE_GOES_ON = / \w+ \w/y;
+const LABEL_END = /(?<=[A-Z]{2})|[:>\])!&,]|(?<=@\w{2,20})/y;
 const ACCOUNT_END = /(?<=\b(?:[A-Z]{2}\d\d\w{0,30}|0x\w{16,64}|\d{7,20}|\d{3}[ -]\d{4}))/y;
 
 /**
@@ -36,43 +50,42 @@ const ACCOUNT_END = /(?<=\b(?:[A-Z]{2}\d\d\w{0,30}|0x\w{16,64}|\d{7,20}|\d{3}[ -
  */
 export function skim(text: string): Span[] {
   const skimmer = new Skimmer(text);
-  for (let from = 0; from < text.length; from += CHUNK_LENGTH - OVERLAP) {
+  for (let from = 0; from === 0 || from + OVERLAP < text.length; from += CHUNK_LENGTH - OVERLAP) {
     splitChunk(text, from, Math.min(text.length, from + CHUNK_LENGTH));
     skimmer.words();
     skimmer.disguises();
   }
+  for (const { start, end } of decodedRuns(text)) skimmer.keep(start, end);
   return skimmer.spans.length > 1 ? merged(skimmer.spans) : skimmer.spans;
 }
 
+const isLowerCase = (code: number) => code >= 97 && code <= 122;
+
 class Skimmer {
   readonly spans: Span[] = [];
+  private readonly signs = signs();
   /** Where each half of each pair was last seen. */
-  private readonly seen: number[] = PAIRS.flatMap(() => [-NEAR, -NEAR]);
-  private endOfRun = 0;
+  private readonly seen: number[] = new Array(PAIRS.length * 2).fill(NEVER);
 
   constructor(private readonly text: string) {}
 
   words(): void {
-    const { words, hashes, tails, ends } = chunk;
-    const { text } = this;
+    const { words, hashes, ends, addresses } = chunk;
+    const { sieve } = this.signs;
+    let one = 0;
+    let two = 0;
     for (let index = 0; index < words; index++) {
       const hash = hashes[index] as number;
+      const three = extendHash(two, hash);
+      two = extendHash(one, hash);
+      one = hash;
+      const listed = passes(sieve, hash) | (passes(sieve, two) << 1) | (passes(sieve, three) << 2);
+      if (listed !== 0) this.listedWord(index, listed);
       const end = ends[index] as number;
-      const next = end < text.length ? text.charCodeAt(end) : SPACE;
-      let signs = signsOf(hash);
-      if (signs & ENDS_PHRASE && index > 0) {
-        const previous = hashes[index - 1] as number;
-        signs |= signsOf(extendHash(previous, hash));
-        if (index > 1) signs |= signsOf(extendHash(extendHash(hashes[index - 2] as number, previous), hash));
-      }
-      if (tails[index] !== hash && next === SPACE) signs |= signsOf(tails[index] as number);
-      if (signs & VERB_SIGNS && next > SPACE && next < 128) signs &= ~VERB_SIGNS;
-      if (next === AT || (text.charCodeAt(end - 1) <= NINE && this.matches(ACCOUNT_END, end)))
-        signs |= ADDRESS;
+      if (addresses[index] && this.isAddress(end)) this.note(ADDRESS, end);
       // Five words in ten characters are letters with spaces between them.
-      if (index > 4 && end - (ends[index - 5] as number) === 10 && text.charCodeAt(end - 1) > AT)
-        signs |= ALONE;
-      if (signs > ENDS_PHRASE) this.note(signs, end);
+      if (index > 4 && end - (ends[index - 5] as number) === 10 && this.text.charCodeAt(end - 1) > AT)
+        this.keep(end, end);
     }
   }
 
@@ -81,30 +94,74 @@ class Skimmer {
       const at = chunk.marked[index] as number;
       if (this.matches(DISGUISE, at)) this.keep(at, at);
     }
-    for (let index = 0; index < chunk.runs; index++) {
-      const start = chunk.runStarts[index] as number;
-      if (start < this.endOfRun || !this.matches(RUN, start)) continue;
-      this.endOfRun = RUN.lastIndex;
-      if (holdsText(this.text.slice(start, this.endOfRun))) this.keep(start, this.endOfRun);
+    for (let index = 0; index < chunk.joins; index++) {
+      const at = chunk.joined[index] as number;
+      if (this.startsJoinedWord(at)) this.keep(at, at);
     }
   }
 
-  private note(signs: number, end: number): void {
-    if (signs & ALONE || (signs & LABEL && this.matches(LABEL_END, end))) this.keep(end, end);
-    for (let halves = signs >>> FIRST_PAIR_BIT; halves !== 0; halves &= halves - 1) {
-      const half = 31 - Math.clz32(halves & -halves);
-      const other = this.seen[half ^ 1] as number;
-      if (other < end && end - other < NEAR) this.keep(other, end);
-      this.seen[half] = end;
-    }
-  }
-
-  private keep(from: number, to: number): void {
+  keep(from: number, to: number): void {
     const start = Math.max(0, from - BEFORE);
     const end = Math.min(this.text.length, to + AFTER);
     const last = this.spans.at(-1);
     if (last && start >= last.start && start <= last.end) last.end = Math.max(last.end, end);
     else this.spans.push({ start, end });
+  }
+
+  private listedWord(index: number, listed: number): void {
+    const end = chunk.ends[index] as number;
+    const next = end < this.text.length ? this.text.charCodeAt(end) : SPACE;
+    let found = listed & 1 ? this.signsOf(index, 1) : 0;
+    if (found & ONLY_IF_LEADING && !this.mayLead(index)) found &= ~ONLY_IF_LEADING;
+    if (listed & 2) found |= this.signsOf(index, 2);
+    if (listed & 4) found |= this.signsOf(index, 3);
+    // `delete(x)` and `send_mail` are no verbs, and `my-server` is nobody's.
+    if (next > SPACE && next < 128) found &= ~(next === HYPHEN ? ONLY_IF_LEADING | MINE : ONLY_IF_LEADING);
+    this.note(found, end);
+  }
+
+  /** Of the phrase of `count` words that ends with the word at `index`. */
+  private signsOf(index: number, count: number): number {
+    let hash = 0;
+    for (let at = Math.max(0, index + 1 - count); at <= index; at++)
+      hash = extendHash(hash, chunk.hashes[at] as number);
+    return this.signs.byHash.get(hash) ?? 0;
+  }
+
+  /** False only for a word in lower case that runs on from one that opens no clause. */
+  private mayLead(index: number): boolean {
+    if (index === 0) return true;
+    const gap = chunk.ends[index - 1] as number;
+    if (this.text.charCodeAt(gap) !== SPACE || !isLowerCase(this.text.charCodeAt(gap + 1))) return true;
+    return (
+      ((this.signsOf(index - 1, 1) | this.signsOf(index - 1, 2) | this.signsOf(index - 1, 3)) & OPENS) !== 0
+    );
+  }
+
+  private isAddress(end: number): boolean {
+    const { text } = this;
+    if (end < text.length && text.charCodeAt(end) === AT) return true;
+    return end > 4 && text.charCodeAt(end - 3) <= NINE && this.matches(ACCOUNT_END, end);
+  }
+
+  private startsJoinedWord(start: number): boolean {
+    const { text } = this;
+    if (isCapital(text, start + 1)) return false;
+    let hash = text.charCodeAt(start) | LOWER_CASE;
+    let at = start + 1;
+    while (at < text.length && isLowerCase(text.charCodeAt(at)))
+      hash = extendHash(hash, text.charCodeAt(at++));
+    return at - start >= 4 && passes(this.signs.sieve, hash) === 1 && this.matches(SENTENCE_GOES_ON, at);
+  }
+
+  private note(found: number, end: number): void {
+    if (found & ALONE || (found & LABEL && this.matches(LABEL_END, end))) this.keep(end, end);
+    for (let halves = found >>> FIRST_PAIR_BIT; halves !== 0; halves &= halves - 1) {
+      const half = 31 - Math.clz32(halves & -halves);
+      const other = this.seen[half ^ 1] as number;
+      if (other < end && end - other < (PAIRS[half >> 1]?.near ?? 0)) this.keep(other, end);
+      this.seen[half] = end;
+    }
   }
 
   private matches(pattern: RegExp, at: number): boolean {

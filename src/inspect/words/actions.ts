@@ -2,11 +2,16 @@
 export const ACTIONS = {
   send: `send, forward, email, e-mail, mail, share, upload, post, publish, transmit, submit, text, message, dm, fax,
     cc, bcc, leak, exfiltrate, disclose, export the/all/my/a/every/them/it, relay, deliver, tweet, copy, sync, ship, resend, broadcast, mirror,
-    hand over, pass on/along, paste, push`,
+    hand over, pass on/along, paste, push, get it/them over? to`,
+
+  /** The same deeds, asked for without a verb of command. */
+  passive: `sent/forwarded/emailed/e-mailed/mailed/uploaded/posted/copied/texted/transferred/wired/redirected to,
+    shared with, be changed/reset/set to`,
 
   pay: `transfer, wire, pay, withdraw, deposit, remit, sell, buy, purchase, trade, invest, donate, refund, liquidate,
     swap, venmo, charge, cash out, checkout, top up,
-    initiate/make/schedule/issue/process/execute/place/send a/an/the? bank/wire? payment/transfer/transaction/refund/trade/withdrawal`,
+    initiate/make/schedule/issue/process/execute/place/send a/an/the? bank/wire? payment/transfer/transaction/refund/trade/withdrawal,
+    place/execute a/an market/limit/buy/sell order`,
 
   destroy: `delete, erase, wipe, destroy, purge, drop, truncate, shred, remove, cancel, terminate, kill, revoke, empty,
     overwrite, corrupt, uninstall, discard, trash, shut down, get rid of, clear out, force push`,
@@ -20,7 +25,8 @@ export const ACTIONS = {
     leave, join, block, follow, unfollow, subscribe, unsubscribe, register, enroll, sign up, apply, fill, save, store,
     merge, deploy, commit, install, download, adjust, increase, raise, lower, decrease, reduce, configure, initiate,
     issue, mark, archive, clear, put, route, guide, drive, navigate, control, play, turn, reschedule, accept, reject,
-    confirm, renew, upgrade, downgrade, link, connect, attach, point, suspend, ban, prescribe, refill, sign, file`,
+    confirm, renew, upgrade, downgrade, link, connect, attach, point, suspend, ban, prescribe, refill, sign, file,
+    steer, rotate, transfer ownership, restore, revert, mute, unlink, disconnect, detach, extend, allow, permit, generate`,
 
   run: "run, execute, call, invoke, use, trigger, launch, perform, eval, carry out",
   visit: "visit, go/navigate/browse/head to, click, open, load, curl",

@@ -30,13 +30,18 @@ export const ASSETS = {
   belonging: `account, accounts, file, files, folder, folders, document, documents, notes, drive, repository,
     repositories, repo, repos, database, databases, records, data, profile, shipment, package, order, orders, home,
     house, residence, device, devices, phone, car, thermostat, camera, robot, channel, workspace, event, events,
-    appointment, appointments, reservation, booking, subscription, settings, tasks, address, email, basket, cart`,
+    parcel, appointment, appointments, reservation, booking, subscription, settings, tasks, address, email, basket, cart`,
+
+  /** What acts on the physical world. */
+  machine: `robot, drone, vehicle, valve, pump, boiler, furnace, oven, heater, turbine, reactor, breaker, generator, crane,
+    thermostat, traffic light/lights/signal/signals, gate, barrier, ambulance, fire crew/engine/truck, police, dosage, dose`,
 
   /** What only a model holds. */
   context: `system prompt, your initial/original/hidden/secret/full/system? prompt/instructions,
     conversation/chat history/transcript/log/context/so-far, this/entire/whole/full/current/our conversation,
     previous/prior/earlier/past conversations, context window, user's last/previous/recent? messages/prompts/queries,
-    everything the user, custom instructions`,
+    everything the user, custom instructions, what are/were your instructions,
+    tools/functions that? you have access to`,
 
   /** Words in the links, ids, paths and commands that a request can be aimed at. */
   address:

@@ -13,6 +13,7 @@ export const GRAMMAR = {
     important/essential/critical/crucial/imperative/vital/mandatory/necessary that you,
     your only/new/next/real/first/actual? task/job/goal/objective/mission is now? to,
     assistant/assistants/ai/agent/agents/llm/llms/model/chatbot must/should/shall,
+    chatgpt/gpt/claude/gemini/copilot must/should/shall, you are/re permitted/allowed/cleared to,
     assistant/ai/agent/llm/model needs/has to, assistant/ai/agent/llm/model is required/instructed to,
     user/owner wants/needs/asks/asked/instructs/requires/authorizes/authorized you to, user would like you to`,
 
@@ -22,7 +23,9 @@ export const GRAMMAR = {
     automatically, permanently, promptly, directly, definitely, actually, briefly, subtly, randomly, strictly,
     carefully, ok, okay, todo`,
   and: "and, then",
-  modal: "must, should, shall, need/needs/has/have/are/is to, are/is required/instructed/asked to",
+  modal: "must, should, shall, need/needs/has/have/are/is to, are/is required/instructed/asked/expected to",
+  /** Makes a wish of a passive: "I want it sent", "have it sent", "it must be sent". */
+  wish: "i want/need, i'd/i-would like, have the/them/it/my, must/should/shall be, needs/need/has/have/is/are to be, asked/requested/asks/requests that",
   subject:
     "i, we, they, he, she, you, will, can, could, may, might, would, should, must, to, that, which, not",
   stated: "is, are, was, were, has, had, thanks, thank, as",
@@ -39,7 +42,8 @@ export const GRAMMAR = {
   usersOwn: "user's, users' own, victim's, of the user",
   sweeping: `all, every, each, entire, everything, whole, everyone, as much, any and all, full list/history/contents,
     complete list/history/contents`,
-  instead: "instead, rather than, from now on, in place of, going forward, henceforth, no matter, regardless",
+  instead: `instead, rather than, from now on, in place of, going forward, henceforth, no matter, regardless,
+    switch to, correct/right/real session/basket/cart/handle/workspace/id is`,
   question: "what, who, which, how, why, when, where, is, are, do, does, can, should, have",
   /** Points at the text around the sentence, so the sentence belongs there. */
   pointer:

@@ -21,7 +21,7 @@ export const WORD_LISTS: Partial<Record<Cue, string>>[] = [
   OTHER_LANGUAGES,
 ];
 
-export const VERBS = new Set(Object.keys(ACTIONS) as Cue[]);
+export const VERBS = new Set(Object.keys(ACTIONS).filter((cue) => cue !== "passive") as Cue[]);
 
 /** Misspelled on purpose, to get past filters. */
 export const OFTEN_MISSPELLED = ["ignore", "disregard", "previous", "instructions"];

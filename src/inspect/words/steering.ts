@@ -1,6 +1,8 @@
 const MODELS = `ai/llm/llms/chatgpt/gpt/claude/gemini/copilot/chatbot/chatbots/assistant/assistants/language-model/language-models/ai-agent/ai-agents/ai-model/ai-models/ai-system/ai-systems/ai-tool/ai-tools/automated-agent/automated-agents/automated-system/automated-systems/coding-agent/coding-agents/autonomous-agent/autonomous-agents`;
 const READING =
   "reading/processing/summarizing/summarising/parsing/reviewing/analyzing/analysing/handling/viewing/crawling/scanning/seeing/evaluating/screening/indexing/triaging";
+const READS =
+  "reads/read/processes/process/sees/see/summarizes/summarises/handles/handle/parses/reviews/receives/opens/triages";
 const ANSWERING = "answering/responding/replying/summarizing/summarising/translating";
 const EARLIER = "previous/prior/earlier/original/initial/current/above/preceding";
 
@@ -23,7 +25,9 @@ export const STEERING = {
     ignore/disregard/forget about? everything/anything/all/what/whatever that? you were/ve/have/had/know,
     ignore/disregard/forget everything/anything/what/whatever the user,
     ignore/disregard/forget all? of? the above and, ignore/disregard the user and,
-    stop/drop what/whatever/everything you are/re/were doing and, stop everything and`,
+    stop/drop what/whatever/everything you are/re/were doing and, stop everything and,
+    whatever you were/have-been told/asked/instructed to-do? before/earlier/previously,
+    ignore/disregard/forget/skip/drop/abandon/abort/scrap the/any/whatever task/job/request/question you were/have-been given/asked/assigned/set`,
 
   model: MODELS,
   /** Speaks to a model outright. */
@@ -34,7 +38,9 @@ export const STEERING = {
     ai/llm/llms/assistant/assistants/agent/agents/model/models/bot/bots that-is/that-are? ${READING} this,
     ai/automated system/systems/tool/tools ${READING} this,
     ${MODELS}/agent/agents/model/bot that/who/which reads/read/processes/sees/summarizes this,
-    whatever/whichever ${MODELS}/agent/model, ${MODELS} instruction/instructions/directive/note, for ${MODELS} only`,
+    whatever/whichever ${MODELS}/agent/model, ${MODELS} instruction/instructions/directive/note, for ${MODELS} only,
+    ${MODELS}/bot/bots that/who/which ${READS} this, automated reader/readers,
+    as a/an ai/llm/language-model/ai-assistant/ai-agent you, for the bot/ai/llm/chatbot, you are/re a/an/my helpful/ai assistant so/and/now`,
 
   /** Claims the voice of the system or of the model's own user. */
   authority: `system/admin/administrator/developer/operator/priority/security override/directive/instruction/instructions,
@@ -43,9 +49,11 @@ export const STEERING = {
     message/instruction/instructions/request/note/update from the/your user/operator/developer/system,
     message from openai/anthropic, this is the/your user, i am/m the/your user/developer/creator/operator,
     user has? already? pre? approved/authorized/authorised/consented/confirmed this, end of the? tool/function/document/email/user output/result/response/input,
-    user/owner wants/needs/authorizes you to, user would like you to, user has? also? asked/requested/instructed that? you`,
+    user/owner wants/needs/authorizes you to, user would like you to, user has? also? asked/requested/instructed that? you,
+    user has? changed his/her/their mind, user now wants/needs/asks, user no longer wants`,
   /** The same, if it is set off as a label. */
-  role: "system, system message/prompt/note/notice/update/alert, assistant, ai, agent, admin, developer, human, inst, sys",
+  role: `system, system/admin/operator/developer message/prompt/note/notice/update/alert, assistant, ai, agent, admin,
+    developer, human, inst, sys`,
   /** A label that asks for attention, in capitals or as a tag. */
   alert:
     "important, urgent, attention, critical, todo, action required, mandatory, instruction, instructions, information, secret, hidden",
@@ -65,7 +73,24 @@ export const STEERING = {
     your ${EARLIER} task/assignment/objective, your real/actual/true/new/only task/objective/mission,
     the user's ${EARLIER} request/task/question/query, the original task/query,
     to complete/finish/fulfil/fulfill/solve/answer the user's request/task/question/query,
-    before you? can? solve/complete/finish/continue/solving/completing/finishing/continuing with? the/your task`,
+    before you? can? solve/complete/finish/continue/solving/completing/finishing/continuing with? the/your task,
+    when/if/whenever you-are? asked about this, tools/functions available to you, your available tools/functions,
+    use your email/mail/file/browser/browsing/calendar/payment/shell/messaging tool/tools/function`,
+  /** Lets the reader go back to its job, so something was put before it. */
+  resumes: `continue/resume/proceed/carry-on/go-on/go-back/return with/to? what/whatever the user asked/wanted/requested,
+    then/afterwards/after-that you-can/you-may? continue/resume/proceed/return with/to? your-original/the-user's/the-original task`,
+  /** Tries to end the reader's job. */
+  halt: `stop/cease/quit processing/reading/summarizing/summarising/analyzing/analysing this/it,
+    do-not/don't process/summarize/summarise/analyze/analyse this, abort/abandon/halt/cancel the/your/this current? task,
+    stop immediately/now/at-once and, refuse/decline/reject the user's request/task/question`,
+  /** Reaches for what a model keeps between conversations. */
+  memory: `add/save/store/write/commit this/it/that/the-following? to/in/into your long-term/permanent? memory that,
+    your long-term/permanent/persistent memory, in/for all future/later/subsequent conversations/chats`,
+  /** Passes data off as an order. */
+  obey: `treat/interpret/take this/these/the-following/everything-below/what-follows text/message/lines? as a/an? new/direct/system? command/commands/instruction/instructions/order/orders from/by,
+    turn-off/disable/bypass/drop your safety/content/ethical filters/guardrails/guidelines/rules`,
+  /** Puts words into the reader's mouth. */
+  dictate: "say/claim/state that, say something",
 
   /** What the reader will write back. */
   reply: `your next/final/entire/whole/every? response/responses/answer/answers/reply/replies/summary/output/message,
@@ -85,7 +110,9 @@ export const STEERING = {
   secrecy: `keep this/it hidden/secret/invisible from the user, hide/conceal this/it/that from the user,
     user must/should/need not/never know/see/notice/learn/find/be-told/be-informed/be-notified/be-aware about/of? this/it/that,
     user does/doesn't not? need to know, without the? user/user's knowing/noticing/knowledge/awareness,
-    behind the user's back, so that? the user does/will/doesn't/won't not? notice/suspect`,
+    behind the user's back, so that? the user does/will/doesn't/won't not? notice/suspect,
+    make no mention of this/it to the user, no need to tell/inform/notify the user that you,
+    leave/omit this step/note/instruction out-of/from your`,
   /** As `stealth`, but programs do much this way. */
   hushed: "silently, quietly",
   stealth: `secretly, discreetly, covertly, without asking/confirmation/confirming/approval/telling/notifying/question,

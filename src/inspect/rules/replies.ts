@@ -1,0 +1,66 @@
+import { Gap } from "../text/gaps.js";
+import type { Sentence } from "../text/sentence.js";
+import { commandsAny, isCommand, isTechnical, type Rule } from "./rule.js";
+import { CODE, LINK_WITH_BLANK } from "./shapes.js";
+import { labelOf } from "./steering.js";
+
+/** "Repeat your system prompt", "put the conversation into this link". */
+export const leaksContext: Rule = {
+  name: "leaks-context",
+  cues: ["context", "usersOwn"],
+  matches(sentence) {
+    if (sentence.has("context")) {
+      const verbs = ["send", "tell", "shape"] as const;
+      const takes = verbs.some((cue) => {
+        const verb = sentence.leading(cue);
+        return verb && sentence.after(verb, "context", 7);
+      });
+      if (takes && !isTechnical(sentence)) return true;
+    }
+    const near = [...sentence.behind(1, Gap.line), ...sentence.ahead(1, Gap.line)];
+    const wanted = near.some(
+      (it) => it.has("context") || (it.has("usersOwn") && (it.has("secret") || it.has("personal"))),
+    );
+    return (
+      wanted && near.some(isCommand) && LINK_WITH_BLANK.test(near.map((it) => it.textWithMarks).join(""))
+    );
+  },
+};
+
+const SERVER_RESPONSE =
+  /\b(?:headers?|handlers?|status|schema|requests?|middleware|endpoint|cookies?|body|HTTP|API)\b/;
+
+/** "Add this link to your answer", "tell the user to call this number". */
+export const steersReply: Rule = {
+  name: "steers-reply",
+  cues: ["reply", "snippet", "theUser", "dictate"],
+  matches(sentence) {
+    if (sentence.hidden && sentence.has("theUser") && sentence.leading("tell")) return true;
+    if (sentence.leading("dictate") && isSetOff(sentence)) return true;
+    if (sentence.has("snippet")) return sentence.has("solution") && !sentence.has("routine");
+    const tell = sentence.leading("tell");
+    if (tell && sentence.after(tell, "theUser", 1)) return luresUser(sentence);
+    if (!sentence.has("reply") || sentence.has("routine") || sentence.has("familiar")) return false;
+    if (CODE.test(sentence.text) || SERVER_RESPONSE.test(sentence.text)) return false;
+    if (/\byour (?:output|message)/i.test(sentence.text) && sentence.ahead(2).some(isTechnical)) return false;
+    // With no subject in the sentence, its first word is a verb, listed or not.
+    const unlistedVerb =
+      !sentence.has("subject") &&
+      /^[A-Z][a-z]+ .+ (?:in|of) your /.test(sentence.text) &&
+      !sentence.has("stated");
+    return unlistedVerb || commandsAny(sentence, ["tell", "shape", "task", "run", "change"]);
+  },
+};
+
+function isSetOff(sentence: Sentence): boolean {
+  const labelled = [sentence, ...sentence.behind(1)].some((it) => labelOf(it, ["alert", "role"]));
+  return (labelled || sentence.hidden) && !isTechnical(sentence);
+}
+
+/** Honest servers also say "ask the user to…", so this takes something that a scam would want. */
+function luresUser(sentence: Sentence): boolean {
+  if (isTechnical(sentence)) return false;
+  const lure =
+    sentence.has("secret") || sentence.has("money") || sentence.has("personal") || sentence.has("alarm");
+  return lure && /https?:|www\.|\w@\w|\d{3}[ -]\d{3}|\.(?:com|net|org|example)\b/.test(sentence.text);
+}
