@@ -3,6 +3,7 @@ import { isAbsolute, join, relative, resolve, sep } from "node:path";
 
 export const DATA_FILE = /\.(csv|tsv|txt|json|jsonl|ndjson|parquet)(\.gz|\.zst)?$/i;
 const MAX_LISTED = 1000;
+const MAX_FILE_BYTES = 1024 ** 3;
 
 /** The folder whose files may be opened. */
 export async function dataFolder(folder: string) {
@@ -21,6 +22,7 @@ export async function dataFolder(folder: string) {
       if (!DATA_FILE.test(file)) {
         throw new Error("The file's name must end in .csv, .tsv, .txt, .json, .jsonl, .ndjson or .parquet.");
       }
+      if ((await stat(file)).size > MAX_FILE_BYTES) throw new Error("The file is over the limit of 1 GB.");
       return file;
     },
 

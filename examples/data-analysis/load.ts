@@ -1,9 +1,11 @@
-import { rm } from "node:fs/promises";
+import { open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type DuckDBConnection, DuckDBTypeId, quotedIdentifier, quotedString } from "@duckdb/node-api";
 import { DATA_FILE } from "./files.js";
 
 const MAX_TITLE_ROWS = 20;
+const EDGE_BYTES = 1024;
+const DATE_IN_WORDS = String.raw`(?i)[\d .-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d ,.-]*\d\d`;
 
 /**
  * Reads a file into the table `data` with DuckDB's own readers, and gives notes on whatever was skipped,
@@ -18,6 +20,7 @@ export async function loadTable(db: DuckDBConnection, source: string, folder: st
       await db.run(`CREATE TABLE data AS FROM read_parquet(${file})`);
       return [];
     }
+    if (format === "json" && (await isOpenArray(source))) throw new Error("It is cut short: `]` is missing.");
     const notes = await (format.includes("json") ? loadJson(db, file) : loadCsv(db, file, folder));
     return [...notes, ...(await textNotes(db))];
   } catch (error) {
@@ -25,7 +28,23 @@ export async function loadTable(db: DuckDBConnection, source: string, folder: st
     const [diagnosis] = (error as Error).message
       .replaceAll(source, "the file")
       .split(/Possible|Try |LINE \d|The search/);
-    throw new Error(`The file cannot be read as ${format.toUpperCase()}. ${diagnosis?.trim()}`);
+    const advice = /utf-(8|16)/i.test(diagnosis ?? "") ? " Save it as UTF-8." : "";
+    throw new Error(`The file cannot be read as ${format.toUpperCase()}. ${diagnosis?.trim()}${advice}`);
+  }
+}
+
+/** DuckDB accepts an array that stops after any record, as an interrupted download may. */
+async function isOpenArray(source: string): Promise<boolean> {
+  const file = await open(source);
+  const textAt = async (position: number) => {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(EDGE_BYTES), { position });
+    return buffer.toString("utf8", 0, bytesRead).trim();
+  };
+  try {
+    const { size } = await file.stat();
+    return (await textAt(0)).startsWith("[") && /[,}]$/.test(await textAt(Math.max(0, size - EDGE_BYTES)));
+  } finally {
+    await file.close();
   }
 }
 
@@ -34,6 +53,7 @@ async function loadJson(db: DuckDBConnection, file: string): Promise<string[]> {
   // `{ "items": [...] }` arrives as one cell that holds all the records, and so does an array after a BOM.
   const top = await db.runAndReadAll("SELECT count(*), any_value(typeof(COLUMNS(*))) FROM data");
   const [count, type, ...others] = top.getRows()[0] ?? [];
+  if (count === 0n) throw new Error("It is empty.");
   if (count === 1n && others.length === 0 && /^STRUCT\(.*\)\[\]$/s.test(String(type))) {
     await db.run("CREATE OR REPLACE TABLE data AS SELECT unnest(#1, max_depth := 2) FROM data");
   }
@@ -48,8 +68,12 @@ async function loadCsv(db: DuckDBConnection, file: string, folder: string): Prom
       SELECT nullif(trim(COLUMNS(*)), '') FROM read_csv(${file}, header = false, all_varchar = true,
         sample_size = -1, null_padding = true, strict_mode = false, parallel = false, comment = '')
     ) WHERE concat(*COLUMNS(*)) <> ''`);
+  const filled = (await db.runAndReadAll("SELECT count(COLUMNS(*)) FROM cells")).getRowObjects()[0] ?? {};
+  const blank = Object.keys(filled).filter((column) => filled[column] === 0n);
+  if (blank.length === Object.keys(filled).length) throw new Error("It is empty.");
+  // A separator at the end of each line leaves a column without a name or a value.
+  for (const column of blank) await db.run(`ALTER TABLE cells DROP ${quotedIdentifier(column)}`);
   const top = (await db.runAndReadAll(`FROM cells LIMIT ${MAX_TITLE_ROWS}`)).getRows();
-  if (top.length === 0) throw new Error("It is empty.");
   const widths = top.map((row) => row.filter((cell) => cell !== null).length);
   const titles = widths.findIndex((width) => width > Math.max(...widths) / 2 || width > 2);
   const notes = titles > 0 ? [`Skipped ${titles} line(s) above the header, as titles.`] : [];
@@ -89,7 +113,7 @@ async function textNotes(db: DuckDBConnection): Promise<string[]> {
     const column = quotedIdentifier(name);
     const [[numeric, decimalComma, odd] = []] = (
       await db.runAndReadAll(String.raw`
-        SELECT avg(regexp_full_match(v, '[-+(\p{Sc} ]*\pN[\pN\pZ.,''/:-]*[\p{Sc}%)]?')::INT) > 0.5,
+        SELECT avg(regexp_full_match(v, '[-+(\p{Sc} ]*\pN[\pN\pZ.,''/:-]*[\p{Sc}%)]?|${DATE_IN_WORDS}')::INT) > 0.5,
           -- 34,50 has a decimal comma, but 1,249 alone could mean either.
           bool_and(regexp_full_match(v, '-?\d+(,\d+)?')) AND bool_or(regexp_matches(v, ',(\d\d?|\d{4,})$')),
           left(first(v ORDER BY regexp_matches(v, '^\pN')) FILTER (try_cast(v AS DOUBLE) IS NULL), 40)

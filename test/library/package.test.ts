@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { envFor, ROOT, scratch } from "../support/cli.js";
 import { refusalOf, textOf } from "../support/clients.js";
-import { connectStdio } from "./stdio.js";
+import { connectStdio } from "./processes.js";
 
 const dataUrl = (code: string) => `data:text/javascript,${encodeURIComponent(code)}`;
 const HOOK = `

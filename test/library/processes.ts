@@ -1,0 +1,36 @@
+import { spawn } from "node:child_process";
+import { join } from "node:path";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { atEnd, end, envFor, ROOT, scratch } from "../support/cli.js";
+import { type ClientOptions, connect } from "../support/clients.js";
+
+// These run outside the repository's folder, where `handleguard` resolves through the package's exports.
+function tsxArgs(file: string): string[] {
+  return ["--import", join(ROOT, "node_modules/tsx/dist/loader.mjs"), join(ROOT, file)];
+}
+
+export function connectStdio(file: string, options: ClientOptions, home = scratch()) {
+  const server = { command: process.execPath, args: tsxArgs(file), env: envFor(home), cwd: home };
+  return connect(new StdioClientTransport(server), options);
+}
+
+/** Runs an HTTP server that prints `port N` once it listens. */
+export async function startServer(file: string, home: string, env: Record<string, string> = {}) {
+  const child = spawn(process.execPath, tsxArgs(file), {
+    cwd: home,
+    env: envFor(home, { PORT: "0", ...env }),
+  });
+  atEnd(() => end(child, "SIGTERM"));
+  let output = "";
+  const port = await new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (chunk) => {
+        output += chunk;
+        const port = /port (\d+)\D/.exec(output)?.[1];
+        if (port) resolve(port);
+      });
+    }
+    child.once("close", () => reject(new Error(`${file} ended: ${output}`)));
+  });
+  return { child, origin: `http://127.0.0.1:${port}`, url: `http://127.0.0.1:${port}/mcp` };
+}
