@@ -1,23 +1,24 @@
 import type { Readable } from "node:stream";
 import {
+  EDGE_LENGTH,
   INVALID_REQUEST,
+  idAtEdges,
   MAX_MESSAGE_BYTES,
   MalformedMessage,
   type Message,
-  parseMessage,
 } from "../wire/message.js";
 
 const NEWLINE = 0x0a;
-/** How much of each end of an unreadable line is searched for its id. */
-const EDGE_BYTES = 256;
-const decoder = new TextDecoder();
+const isSpace = (byte: number) => byte === 0x20 || byte === 0x09 || byte === 0x0d;
 
 export const TOO_LARGE = `The message is larger than ${MAX_MESSAGE_BYTES / 2 ** 20} MB.`;
 
 export interface LineHandlers {
+  /** Throws `MalformedMessage`. */
+  parse(line: Buffer): Message;
   message(message: Message): void;
-  /** `edges` is the start and end of the line, where writers put the id. */
-  malformed(error: MalformedMessage, edges: string): void;
+  /** Only the two ends of the line are given: that is where writers put the id. */
+  malformed(error: MalformedMessage, start: string, end: string): void;
 }
 
 /** Reads the stdio transport's messages, one on a line, without ever holding more than the limit. */
@@ -28,7 +29,9 @@ export function readMessages(stream: Readable, handlers: LineHandlers): void {
   const add = (part: Buffer) => {
     size += part.length;
     parts.push(part);
-    if (size > MAX_MESSAGE_BYTES && parts.length > 3) parts = [parts[0] as Buffer, ...parts.slice(-2)];
+    if (size <= MAX_MESSAGE_BYTES) return;
+    const line = Buffer.concat(parts);
+    parts = [Buffer.concat([line.subarray(0, EDGE_LENGTH), line.subarray(-EDGE_LENGTH)])];
   };
 
   const finish = () => {
@@ -36,15 +39,14 @@ export function readMessages(stream: Readable, handlers: LineHandlers): void {
     const tooLarge = size > MAX_MESSAGE_BYTES;
     parts = [];
     size = 0;
-    const text = tooLarge ? "" : decoder.decode(line);
-    if (!tooLarge && text.trim() === "") return;
+    if (!tooLarge && line.every(isSpace)) return;
     let message: Message;
     try {
-      if (tooLarge) throw new MalformedMessage(INVALID_REQUEST, TOO_LARGE);
-      message = parseMessage(text);
+      if (tooLarge) throw new MalformedMessage(INVALID_REQUEST, TOO_LARGE, idAtEdges(String(line)));
+      message = handlers.parse(line);
     } catch (error) {
-      const edges = `${line.subarray(0, EDGE_BYTES)} ${line.subarray(-EDGE_BYTES)}`;
-      return handlers.malformed(error as MalformedMessage, edges);
+      const [start, end] = [line.subarray(0, EDGE_LENGTH), line.subarray(-EDGE_LENGTH)];
+      return handlers.malformed(error as MalformedMessage, String(start), String(end));
     }
     handlers.message(message);
   };

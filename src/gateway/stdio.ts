@@ -6,6 +6,7 @@ import {
   isRequest,
   isResponse,
   type Message,
+  parseMessageBytes,
   type Reply,
   type Request,
   RpcError,
@@ -66,6 +67,7 @@ export async function serveStdio(endpoint: Endpoint, input: Readable, output: Wr
   };
 
   readMessages(input, {
+    parse: parseMessageBytes,
     message(message) {
       const handling = onMessage(message).finally(() => open.delete(handling));
       open.add(handling);

@@ -4,11 +4,16 @@ import type { Invocation } from "./message.js";
 export const PARAM_HEADER = "mcp-param-";
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const NAME_KEYS = new Map([
+  ["tools/call", "name"],
+  ["prompts/get", "name"],
+  ["resources/read", "uri"],
+]);
 
 /** What `Mcp-Name` must say for a request of the 2026 era, if it needs one. */
 export function mirroredName({ method, params }: Invocation): string | undefined {
-  const key = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" }[method];
-  const value = params?.[typeof key === "string" ? key : method.startsWith("tasks/") ? "taskId" : ""];
+  const key = method.startsWith("tasks/") ? "taskId" : NAME_KEYS.get(method);
+  const value = key && params?.[key];
   return typeof value === "string" ? value : undefined;
 }
 

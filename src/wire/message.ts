@@ -1,4 +1,13 @@
-import { ExactNumber, isObject, type Json, type JsonObject, NestingError, parseJson } from "./json.js";
+import {
+  ExactNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  NestingError,
+  objectOf,
+  parseJson,
+} from "./json.js";
+import { META, metaOf } from "./protocol.js";
 
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
@@ -56,9 +65,36 @@ export function isRequest(message: Message): message is Request {
   return "method" in message && "id" in message;
 }
 
-/** A map key for an id, under which `1` and `"1"` differ. */
+/** A map key for an id, under which `1` and `"1"` differ, but `1` and `1.0` do not. */
 export function idKey(id: Json | undefined): string {
-  return id instanceof ExactNumber ? id.digits : JSON.stringify(id ?? null);
+  if (!(id instanceof ExactNumber)) return JSON.stringify(id ?? null);
+  return Number.isSafeInteger(Number(id.digits)) ? String(Number(id.digits)) : id.digits;
+}
+
+/** How much of each end of an unreadable message is searched for its id. */
+export const EDGE_LENGTH = 512;
+const ID_MEMBER = String.raw`"id"\s*:\s*(-?(?:0|[1-9]\d*)|"[ !#-[\]-~]*")`;
+const PLAIN_MEMBER = String.raw`"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"`;
+const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:${PLAIN_MEMBER}\s*,\s*)*${ID_MEMBER}\s*,`);
+const ID_LAST = new RegExp(String.raw`,\s*${ID_MEMBER}\s*(?:,\s*${PLAIN_MEMBER}\s*)*\}\s*$`);
+
+/** The id of a message that cannot be parsed, if it stands before or after the payload. Its sender waits on it. */
+export function idAtEdges(start: string, end = start): Id | undefined {
+  const found = ID_FIRST.exec(start.slice(0, EDGE_LENGTH)) ?? ID_LAST.exec(end.slice(-EDGE_LENGTH));
+  return found?.[1] === undefined ? undefined : (parseJson(found[1]) as Id);
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** A client's message. Broken text is refused, since a repaired argument is not the one that was meant. */
+export function parseMessageBytes(bytes: Uint8Array): Message {
+  let text: string;
+  try {
+    text = utf8.decode(bytes);
+  } catch {
+    throw new MalformedMessage(PARSE_ERROR, "The message is not valid UTF-8.");
+  }
+  return parseMessage(text);
 }
 
 /**
@@ -70,7 +106,8 @@ export function parseMessage(text: string): Message {
   try {
     value = parseJson(text);
   } catch (error) {
-    if (error instanceof NestingError) throw new MalformedMessage(INVALID_REQUEST, error.message);
+    if (error instanceof NestingError)
+      throw new MalformedMessage(INVALID_REQUEST, error.message, idAtEdges(text));
     throw new MalformedMessage(PARSE_ERROR, "The message is not valid JSON.");
   }
   if (Array.isArray(value)) {
@@ -83,7 +120,11 @@ export function parseMessage(text: string): Message {
 }
 
 function isId(id: Json | undefined): id is Id {
-  return typeof id === "string" || Number.isInteger(id instanceof ExactNumber ? Number(id.digits) : id);
+  return typeof id === "string" || isInteger(id);
+}
+
+function isInteger(value: Json | undefined): boolean {
+  return Number.isInteger(value instanceof ExactNumber ? Number(value.digits) : value);
 }
 
 function findFault(message: JsonObject): string | undefined {
@@ -97,10 +138,17 @@ function findFault(message: JsonObject): string | undefined {
   if (method !== undefined && typeof method !== "string") return '"method" must be a string.';
   if (params !== undefined && !isObject(params)) return '"params" must be an object.';
   if (result !== undefined && !isObject(result)) return '"result" must be an object.';
-  if (error !== undefined && !(isObject(error) && isId(error.code) && typeof error.message === "string")) {
+  if (
+    error !== undefined &&
+    !(isObject(error) && isInteger(error.code) && typeof error.message === "string")
+  ) {
     return '"error" must have a "code" and a "message".';
   }
-  return findLookAlike(message, ENVELOPE_KEYS) ?? (params && findLookAlike(params, PARAMS_KEYS));
+  return (
+    findLookAlike(message, ENVELOPE_KEYS) ??
+    findLookAlike(objectOf(params), PARAMS_KEYS) ??
+    findLookAlike(metaOf(params), META_KEYS)
+  );
 }
 
 /** How the most lenient JSON decoders compare keys: Go's ignores case, the long s and Kelvin sign included. */
@@ -119,6 +167,7 @@ const PARAMS_KEYS = spellings(
   "inputResponses",
   "_meta",
 );
+const META_KEYS = spellings("progressToken", "io.modelcontextprotocol/related-task", ...Object.values(META));
 
 /** A server that reads `Name` as `name` would run another tool than the one that was checked. */
 function findLookAlike(object: JsonObject, known: Map<string, string>): string | undefined {

@@ -7,7 +7,7 @@ import { acrossEras, withoutEnvelope } from "./envelope.js";
 import { ParkedCall } from "./parked-call.js";
 import { isWatched } from "./within-2025.js";
 
-const ONLY_2025 = /^(?:initialize|ping|logging\/setLevel|resources\/(?:un)?subscribe|tasks\/.*)$/;
+const ONLY_2025 = /^(?:ping|logging\/setLevel|resources\/(?:un)?subscribe|tasks\/.*)$/;
 const CACHEABLE =
   /^(?:server\/discover|(?:tools|prompts|resources|resources\/templates)\/list|resources\/read)$/;
 const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
@@ -78,7 +78,10 @@ function call(request: Invocation, crossing: Crossing): Promise<Reply> {
     return error ? { error } : { result: { ...result, resultType: "complete" } };
   };
   const canAsk = peer.capabilities.elicitation !== undefined && hasRounds(request.method);
-  return canAsk ? ParkedCall.run(request, { ...outbound, notify }, work) : work({ ...outbound, notify });
+  // A retry resumes its call, whatever it declares. Sent afresh, it would run twice on one approval.
+  return canAsk || request.params?.requestState !== undefined
+    ? ParkedCall.run(request, { ...outbound, notify }, work)
+    : work({ ...outbound, notify });
 }
 
 /** The two eras' tasks differ, so a tool that runs only as a task is waited for here. */

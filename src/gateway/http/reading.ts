@@ -2,15 +2,11 @@ import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "
 import {
   INVALID_REQUEST,
   MAX_MESSAGE_BYTES,
-  MalformedMessage,
   type Message,
-  PARSE_ERROR,
-  parseMessage,
+  parseMessageBytes,
   RpcError,
 } from "../../wire/message.js";
 import { TOO_LARGE } from "../lines.js";
-
-const decoder = new TextDecoder("utf-8", { fatal: true });
 
 /** A request that is refused with an HTTP status of its own. */
 export class HttpError extends RpcError {
@@ -36,14 +32,7 @@ export async function readMessage(request: IncomingMessage): Promise<Message> {
     throw new HttpError(415, "Content-Type must be application/json.");
   if (encoding.toLowerCase() !== "identity") throw new HttpError(415, "Send the request uncompressed.");
 
-  const body = await readBody(request, MAX_MESSAGE_BYTES, TOO_LARGE);
-  let text: string;
-  try {
-    text = decoder.decode(body);
-  } catch {
-    throw new MalformedMessage(PARSE_ERROR, "The message is not valid UTF-8.");
-  }
-  return parseMessage(text);
+  return parseMessageBytes(await readBody(request, MAX_MESSAGE_BYTES, TOO_LARGE));
 }
 
 export async function readBody(

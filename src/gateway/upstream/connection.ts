@@ -82,8 +82,7 @@ export class Connection {
   ) {
     this.link = open({
       message: (message) => this.#receive(message),
-      unreadable: (ids, failure) =>
-        this.#pending.get(ids.find((id) => this.#pending.has(id)) ?? -1)?.settle(failure),
+      unreadable: (id, failure) => this.#byId(id)?.settle(failure),
       closed: (failure) => this.#end(failure, !this.link.streams),
     });
   }
@@ -159,7 +158,7 @@ export class Connection {
       let open = true;
       const receive = (incoming: Message) => {
         if (!isResponse(incoming)) this.#receive(incoming, pending);
-        else if (incoming.id === id || incoming.error) {
+        else if (this.#byId(incoming.id) === pending || incoming.error) {
           settle(replyOf(incoming));
           // A server should end the stream now. One that does not must not keep a socket for good.
           setImmediate(() => open && setTimeout(() => stream.abort(), 1000).unref());
@@ -229,7 +228,8 @@ export class Connection {
   }
 
   #byId(id: Json | undefined): Pending | undefined {
-    return typeof id === "number" ? this.#pending.get(id) : undefined;
+    // Some JSON libraries give an integer back as 5.0 or 1.5E9.
+    return this.#pending.get(Number(idKey(id)));
   }
 
   /** Over stdio nothing links a message to its call. Among several principals, only a sure guess will do. */

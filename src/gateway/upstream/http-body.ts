@@ -4,7 +4,7 @@ import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../../wire/message.js";
 import { TOO_LARGE } from "../lines.js";
-import { ServerFailure } from "./link.js";
+import { unreadable } from "./link.js";
 
 type HttpResponse = Pick<Dispatcher.ResponseData, "headers" | "body">;
 
@@ -88,8 +88,4 @@ function decompressed({ headers, body }: HttpResponse): Readable {
   if (decompressor) return pipeline(body, decompressor(), () => {});
   body.on("error", () => {}).destroy();
   throw unreadable("It is compressed in an unknown way.");
-}
-
-function unreadable(why: string): ServerFailure {
-  return new ServerFailure(`sent an answer that cannot be read (${why.slice(0, -1)})`);
 }

@@ -3,7 +3,16 @@ import type { Dispatcher } from "undici";
 import { messageOf } from "../../events/log.js";
 import { Undelivered } from "../../guard/call.js";
 import { stringifyJson } from "../../wire/json.js";
-import { INTERNAL_ERROR, isRequest, isResponse, type Message, RpcError } from "../../wire/message.js";
+import {
+  type ErrorObject,
+  HEADER_MISMATCH,
+  INTERNAL_ERROR,
+  isRequest,
+  isResponse,
+  type Message,
+  RpcError,
+  UNSUPPORTED_VERSION,
+} from "../../wire/message.js";
 import { Refusal } from "../../wire/refusal.js";
 import type { Caller, Credentials } from "./credentials.js";
 import { type Bookmark, isEventStream, parseFromServer, readEvents, readText } from "./http-body.js";
@@ -20,6 +29,8 @@ const NOT_CONNECTED = new Set([
 ]);
 /** A 2025 server's ways to say that it wanted `initialize`. A 2026 server answers neither with HTTP 400. */
 const WANTS_SESSION = [-32000, -32001];
+/** What a server that now speaks only 2026 says to a session, whose id it ignores. */
+const WANTS_2026 = [UNSUPPORTED_VERSION, HEADER_MISMATCH];
 const RETRY_MS = 1000;
 const GOODBYE_MS = 2000;
 
@@ -29,6 +40,7 @@ export class HttpLink implements Link {
   session: NonNullable<Link["session"]> = {};
   readonly #closing = new AbortController();
   #listening = false;
+  #forgotten = false;
   #lastCaller?: Caller;
 
   constructor(
@@ -100,7 +112,7 @@ export class HttpLink implements Link {
 
   async close(keepSession = false): Promise<void> {
     this.#closing.abort();
-    if (keepSession || !this.session.id || !this.#lastCaller) return;
+    if (keepSession || this.#forgotten || !this.session.id || !this.#lastCaller) return;
     const sending = { caller: this.#lastCaller, signal: AbortSignal.timeout(GOODBYE_MS) };
     await this.#request("DELETE", sending)
       .then(({ body }) => body.dump())
@@ -120,6 +132,8 @@ export class HttpLink implements Link {
         signal,
         headers: {
           accept: method === "GET" ? "text/event-stream" : "application/json, text/event-stream",
+          // A compressor holds events back. What a server compresses anyway is read all the same.
+          "accept-encoding": "identity",
           "content-type": body && "application/json",
           "mcp-protocol-version": this.session.version,
           "mcp-session-id": this.session.id,
@@ -147,9 +161,14 @@ export class HttpLink implements Link {
   async #errorIn(response: Dispatcher.ResponseData, { headers }: Sending): Promise<Message> {
     const status = response.statusCode;
     const text = await readText(response);
-    if (this.session.id && (status === 404 || (status === 400 && /session|not initialized/i.test(text)))) {
+    const error = errorOf(text);
+    const { id, version } = this.session;
+    const isUnknown = id && (status === 404 || (status === 400 && /session|not initialized/i.test(text)));
+    const isUpgraded = version && status === 400 && WANTS_2026.includes(error?.code ?? 0);
+    if (isUnknown || isUpgraded) {
       const failure = new ServerFailure("has forgotten the connection");
-      this.session = {};
+      // The id stays, so that every call in flight learns the same.
+      this.#forgotten = true;
       this.events.closed(failure);
       throw new Undelivered(failure.message);
     }
@@ -157,16 +176,20 @@ export class HttpLink implements Link {
       `answered HTTP ${status}${status < 400 ? ", a redirect; configure its final URL" : ""}`,
       status,
     );
-    let message: Message | undefined;
-    try {
-      message = parseFromServer(text);
-    } catch {}
-    const error = message && isResponse(message) ? message.error : undefined;
     // It has been replaced by a server of the other era.
     if (headers?.["mcp-method"] && status === 400 && (!error || WANTS_SESSION.includes(error.code)))
       this.events.closed(failure);
     if (error) return { error };
     throw failure;
+  }
+}
+
+function errorOf(text: string): ErrorObject | undefined {
+  try {
+    const message = parseFromServer(text);
+    return isResponse(message) ? message.error : undefined;
+  } catch {
+    return undefined;
   }
 }
 

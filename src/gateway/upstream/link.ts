@@ -1,4 +1,4 @@
-import { INTERNAL_ERROR, type Message, RpcError } from "../../wire/message.js";
+import { type Id, INTERNAL_ERROR, type Message, RpcError } from "../../wire/message.js";
 import type { Caller } from "./credentials.js";
 
 /** Moves messages to and from one server. It knows framing, and nothing of what the messages mean. */
@@ -26,8 +26,8 @@ export interface Sending {
 export interface LinkEvents {
   /** A message that came on no request's stream. */
   message(message: Message): void;
-  /** What may have been the answer to one of these requests could not be read. */
-  unreadable(ids: number[], failure: ServerFailure): void;
+  /** The answer to this request could not be read. */
+  unreadable(id: Id | undefined, failure: ServerFailure): void;
   /** The process or session is gone, or what was learnt about the server no longer holds. */
   closed(failure: ServerFailure): void;
 }
@@ -43,4 +43,9 @@ export class ServerFailure extends RpcError {
   ) {
     super(INTERNAL_ERROR, `The server behind handleguard ${problem}.`);
   }
+}
+
+/** `why` is a sentence of the gateway's own. */
+export function unreadable(why: string): ServerFailure {
+  return new ServerFailure(`sent an answer that cannot be read (${why.slice(0, -1)})`);
 }

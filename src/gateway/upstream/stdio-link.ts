@@ -3,8 +3,9 @@ import type { Readable, Writable } from "node:stream";
 import spawn from "cross-spawn";
 import type { Log } from "../../events/log.js";
 import { stringifyJson } from "../../wire/json.js";
+import { idAtEdges, parseMessage } from "../../wire/message.js";
 import { readMessages } from "../lines.js";
-import { type OpenLink, ServerFailure } from "./link.js";
+import { type OpenLink, ServerFailure, unreadable } from "./link.js";
 import { HAS_PROCESS_GROUPS, superviseTree } from "./process-tree.js";
 
 export interface Command {
@@ -15,6 +16,7 @@ export interface Command {
   showStderr: boolean;
 }
 
+const decoder = new TextDecoder();
 const STDERR_TAIL = 2000;
 /** How long output that was written just before an exit gets to arrive. */
 const LAST_WORDS_MS = 200;
@@ -68,22 +70,22 @@ export function stdioLink(name: string, command: Command, log: Log): OpenLink {
 
     let warned = false;
     readMessages(child.stdout, {
+      parse: (line) => parseMessage(decoder.decode(line)),
       message(message) {
         spoke = true;
         events.message(message);
       },
-      malformed(error, edges) {
+      malformed(error, start, end) {
         if (!warned)
           log.warn(
             { server: name, problem: error.message },
             "The server writes lines that are not MCP; they are dropped.",
           );
         warned = true;
-        const ids = [...edges.matchAll(/"id"\s*:\s*(\d+)/g)].map((match) => Number(match[1]));
-        const failure = new ServerFailure(
-          `sent an answer that cannot be read (${error.message.slice(0, -1)})`,
-        );
-        events.unreadable(typeof error.id === "number" ? [error.id] : ids, failure);
+        // A log line may quote a request, id and all, and the real answer is still to come.
+        const isAnswer =
+          /^\s*\{\s*"(?:jsonrpc|id|result|error)"/.test(start) && /"(?:result|error)"\s*:/.test(start);
+        if (isAnswer) events.unreadable(error.id ?? idAtEdges(start, end), unreadable(error.message));
       },
     });
 
