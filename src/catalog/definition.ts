@@ -66,8 +66,9 @@ export async function pageDefinition(uri: string, contents: JsonObject[]): Promi
   return { type: "page", name: uri, value, html: contents.map(htmlOf).join("\n") };
 }
 
-export function htmlOf({ text, blob }: JsonObject): string {
-  const decoded = typeof blob === "string" ? (fromBase64(blob) ?? blob) : "";
+export function htmlOf({ text, blob, mimeType }: JsonObject): string {
+  const isMedia = /^(?:image|audio|video|font)\/[\w.-]+$/.test(String(mimeType));
+  const decoded = typeof blob === "string" && !isMedia ? (fromBase64(blob) ?? blob) : "";
   return typeof text === "string" ? text + decoded : decoded;
 }
 
