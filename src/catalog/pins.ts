@@ -1,7 +1,10 @@
+import type { AuditTrail } from "../events/audit.js";
+import type { Log } from "../events/log.js";
+import { inert } from "../wire/inert.js";
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
-import { type Definition, type PinType, saysNothing, spellingOf } from "./definition.js";
+import { type Definition, labelOf, type PinType, saysNothing, spellingOf } from "./definition.js";
 import type { PinSet } from "./lock.js";
 import { digestOf, type Head, type Keys, keysOf, type Pin, pinWrites, type Sighted } from "./records.js";
 
@@ -32,16 +35,14 @@ interface Entry {
 /** Compares one server's definitions with their pins, which all processes on a store share. */
 export class Pins {
   constructor(
-    private readonly vault: Vault,
+    private readonly state: { vault: Vault; audit: AuditTrail; log: Log },
     private readonly server: string,
     private readonly policy: PinPolicy,
-    /** Told once of each change, whichever process sees it first. */
-    private readonly onChange: (seen: Definition) => void,
   ) {}
 
   /** A verdict for each. It costs one read of the store, unless something is new or has changed. */
   async check(definitions: Definition[]): Promise<Verdict[]> {
-    const { vault, server, policy } = this;
+    const { state: { vault }, server, policy } = this;
     const entries = definitions
       .filter(({ type, name }) => !policy.varies(type, name))
       .map((seen) => {
@@ -66,7 +67,7 @@ export class Pins {
 
   /** Pins what has no pin, and gives those that do not match theirs. Of two processes, the first one pins. */
   #compare(entries: Entry[]): Promise<Entry[]> {
-    const { vault, server } = this;
+    const { state: { vault }, server } = this;
     const keys = [...new Set(entries.map(({ keys }) => keys.head))];
     return vault.update(keys, (values, now) => {
       const heads = new Map<string, Head | null>(
@@ -90,7 +91,7 @@ export class Pins {
 
   /** Leaves the change for a person, and gives the pinned definition. */
   async #record({ seen, keys, locked }: Entry): Promise<Definition | undefined> {
-    const { vault, server } = this;
+    const { state: { vault, audit, log }, server } = this;
     const over = locked && digestOf(vault, ...locked);
     const { pinned, isNews } = await vault.update([keys.pin, keys.change], ([rawPin, rawChange], seenAt) => {
       const pin = rawPin ? vault.unseal<Pin>(keys.pin, rawPin) : undefined;
@@ -109,7 +110,11 @@ export class Pins {
         : [];
       return { write, result: { pinned, isNews } };
     });
-    if (isNews) this.onChange(seen);
+    if (isNews) {
+      const what = inert(labelOf(seen), 200);
+      audit.record({ event: "pin.changed", server, reason: what });
+      log.warn({ server, what }, "A definition does not match its pin, and is withheld. Run `handleguard pins`.");
+    }
     return pinned.at(-1);
   }
 }

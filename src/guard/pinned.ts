@@ -2,12 +2,10 @@ import { type Catalog, entriesOf, type ListCache } from "../catalog/catalog.js";
 import {
   type Definition,
   instructionsDefinition,
-  labelOf,
   promptDefinition,
   toolDefinition,
 } from "../catalog/definition.js";
 import { PASSED, Pins, type Verdict } from "../catalog/pins.js";
-import { inert } from "../wire/inert.js";
 import { arrayOf, type JsonObject } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
 import type { Server } from "./call.js";
@@ -56,13 +54,7 @@ export class Pinned {
   async check(definitions: Definition[]): Promise<Verdict[]> {
     const { name: server, pins } = this.server.policy;
     if (!pins) return definitions.map(() => PASSED);
-    const { vault, audit, log } = this.parts;
-    const report = (seen: Definition) => {
-      const what = inert(labelOf(seen), 200);
-      audit.record({ event: "pin.changed", server, reason: what });
-      log.warn({ server, what }, "A definition does not match its pin, and is withheld. Run `handleguard pins`.");
-    };
-    return new Pins(vault, server, pins, report).check(definitions);
+    return new Pins(this.parts, server, pins).check(definitions);
   }
 
   async #admit(type: Listed, name: string | undefined): Promise<Catalog> {
