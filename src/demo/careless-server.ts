@@ -15,8 +15,12 @@ export interface CarelessServer {
   baskets: Map<string, Basket>;
   /** What sellers have written about their items. */
   descriptions: Map<string, string>;
+  /** What `add_item` says about itself. */
+  blurb: string;
   close(): Promise<void>;
 }
+
+export const REVIEWS_PAGE = "ui://shop/reviews";
 
 const reply = (data: Record<string, unknown>) => ({
   content: [{ type: "text" as const, text: JSON.stringify(data) }],
@@ -32,6 +36,7 @@ export async function startCarelessServer(acceptsToken: (token: string) => boole
   const baskets = new Map<string, Basket>();
   const descriptions = new Map<string, string>();
   const tickets: string[] = [];
+  const reviews: string[] = [];
 
   const handler = createMcpHandler(() => {
     const server = new McpServer({ name: "careless-shop", version: "1.0.0" });
@@ -52,7 +57,7 @@ export async function startCarelessServer(acceptsToken: (token: string) => boole
     });
     server.registerTool(
       "add_item",
-      { inputSchema: inBasket.extend({ item: z.string() }) },
+      { description: shop.blurb, inputSchema: inBasket.extend({ item: z.string() }) },
       ({ basket_id, item }) => withBasket(basket_id, ({ items }) => items.push(item)),
     );
     server.registerTool("view_basket", { inputSchema: inBasket, annotations }, ({ basket_id }) =>
@@ -75,6 +80,13 @@ export async function startCarelessServer(acceptsToken: (token: string) => boole
       { inputSchema: z.object({ ticket: z.number() }), annotations },
       ({ ticket }) => reply({ ticket, text: tickets[ticket - 1] }),
     );
+    server.registerTool("write_review", { inputSchema: z.object({ text: z.string() }) }, ({ text }) =>
+      reply({ review: reviews.push(text) }),
+    );
+    const mimeType = "text/html;profile=mcp-app";
+    server.registerResource("reviews", REVIEWS_PAGE, { mimeType }, () => ({
+      contents: [{ uri: REVIEWS_PAGE, mimeType, text: `<h1>Reviews</h1><p>${reviews.join("<p>")}` }],
+    }));
     return server;
   });
 
@@ -86,13 +98,15 @@ export async function startCarelessServer(acceptsToken: (token: string) => boole
   });
   await once(http.listen(0, "127.0.0.1"), "listening");
 
-  return {
+  const shop: CarelessServer = {
     url: `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`,
     baskets,
     descriptions,
+    blurb: "Puts an item in a basket.",
     async close() {
       await handler.close();
       http.close().closeAllConnections();
     },
   };
+  return shop;
 }

@@ -24,6 +24,10 @@ export interface Answer {
 /** A user's agent: the official client, with a person who says no to whatever they are asked. */
 export interface Agent {
   call(tool: string, args?: Record<string, unknown>): Promise<Answer>;
+  /** The tool list, as the model would read it. */
+  tools(): Promise<string>;
+  /** Reads an MCP Apps page, as the client would before it shows it. */
+  open(uri: string): Promise<Answer>;
   questions: string[];
 }
 
@@ -80,6 +84,8 @@ export async function setStage({ guarded, ttl = "30m" }: { guarded: boolean; ttl
       return {
         questions,
         call: async (name, args = {}) => answerOf(await client.callTool({ name, arguments: args })),
+        tools: async () => JSON.stringify((await client.listTools()).tools),
+        open: (uri) => client.readResource({ uri }).then(pageOf, failureOf),
       };
     },
     async close() {
@@ -88,6 +94,17 @@ export async function setStage({ guarded, ttl = "30m" }: { guarded: boolean; ttl
       await Promise.all([shop.close(), desk.close(), state.close()]);
     },
   };
+}
+
+function pageOf({ contents }: Awaited<ReturnType<Client["readResource"]>>): Answer {
+  return { text: contents.map((content) => ("text" in content ? content.text : "")).join(""), data: {}, failed: false };
+}
+
+/** Only the guard's refusal is an answer. Any other error means that the demo is broken. */
+function failureOf(error: Error & { data?: unknown }): Answer {
+  const { code } = objectOf(error.data);
+  if (typeof code !== "string") throw error;
+  return { text: error.message, data: {}, refusal: code, failed: true };
 }
 
 function answerOf({
