@@ -65,11 +65,16 @@ function compare(before: string[], after: string[]): DiffLine[] {
 
   return runs.flatMap(({ value, added, removed }, index): DiffLine[] => {
     const mark = added ? "+" : removed ? "-" : " ";
-    const show = (lines: string[]) => lines.map((line): DiffLine => ({ mark, text: inert(line) }));
+    const show = (lines: string[]) => lines.map((line): DiffLine => ({ mark, text: visible(line) }));
     const [first, last] = [index === 0 ? 0 : CONTEXT, index === runs.length - 1 ? 0 : CONTEXT];
     const skipped = value.length - first - last;
     if (mark !== " " || skipped < 2) return show(value);
     const gap: DiffLine = { mark: "…", text: `${skipped} unchanged lines` };
     return [...show(value.slice(0, first)), gap, ...show(value.slice(value.length - last))];
   });
+}
+
+/** Beyond what a terminal acts on, characters that it does not draw: a model can still read them. */
+function visible(line: string): string {
+  return inert(line).replace(/\p{Default_Ignorable_Code_Point}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }

@@ -26,7 +26,7 @@ interface Source {
 
 export function parseSource(text: string): Source | undefined {
   const match = SOURCE.exec(text.trim().toLowerCase());
-  if (!match) return undefined;
+  if (!match || /(?:\.|%2e){2}/.test(match[5] ?? "")) return undefined;
   const [, bare, scheme = bare, host = "", port, path] = match;
   return { scheme, host, port, path: path === "/" ? undefined : path };
 }
