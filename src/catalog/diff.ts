@@ -76,5 +76,8 @@ function compare(before: string[], after: string[]): DiffLine[] {
 
 /** Beyond what a terminal acts on, characters that it does not draw: a model can still read them. */
 function visible(line: string): string {
-  return inert(line).replace(/\p{Default_Ignorable_Code_Point}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return inert(line).replace(
+    /\p{Default_Ignorable_Code_Point}/gu,
+    (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`,
+  );
 }

@@ -37,7 +37,9 @@ export function isWide(text: string): boolean {
   if (!source) return true;
   const { scheme, host } = source;
   if (scheme === "data" || scheme === "blob" || /^(localhost|127\.0\.0\.1)$/.test(host)) return false;
-  return scheme === "http" || scheme === "ws" || /^(\*(\.[a-z\d-]+)?)?$/.test(host) || SHARED_HOSTING.test(host);
+  return (
+    scheme === "http" || scheme === "ws" || /^(\*(\.[a-z\d-]+)?)?$/.test(host) || SHARED_HOSTING.test(host)
+  );
 }
 
 /** What a resource, or its entry in a list, declares against the policy. Printable, but the server's words. */
@@ -66,8 +68,12 @@ function covers(allowed: string, declared: string): boolean {
   const scheme = inner.scheme ?? "https";
   if (outer.scheme ? outer.scheme !== scheme : scheme !== "https" && scheme !== "wss") return false;
   if (outer.host === "") return true;
-  const hostFits = outer.host.startsWith("*") ? inner.host.endsWith(outer.host.slice(1)) : outer.host === inner.host;
+  const hostFits = outer.host.startsWith("*")
+    ? inner.host.endsWith(outer.host.slice(1))
+    : outer.host === inner.host;
   const pathFits =
-    !outer.path || outer.path === inner.path || (outer.path.endsWith("/") && !!inner.path?.startsWith(outer.path));
+    !outer.path ||
+    outer.path === inner.path ||
+    (outer.path.endsWith("/") && !!inner.path?.startsWith(outer.path));
   return hostFits && pathFits && (outer.port === "*" || outer.port === inner.port);
 }

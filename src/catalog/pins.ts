@@ -1,9 +1,9 @@
 import type { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
-import { inert } from "../wire/inert.js";
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
+import { inert } from "../wire/inert.js";
 import { type Definition, labelOf, type PinType, saysNothing, spellingOf } from "./definition.js";
 import type { PinSet } from "./lock.js";
 import { digestOf, type Head, type Keys, keysOf, type Pin, pinWrites, type Sighted } from "./records.js";
@@ -42,7 +42,11 @@ export class Pins {
 
   /** A verdict for each. It costs one read of the store, unless something is new or has changed. */
   async check(definitions: Definition[]): Promise<Verdict[]> {
-    const { state: { vault }, server, policy } = this;
+    const {
+      state: { vault },
+      server,
+      policy,
+    } = this;
     const entries = definitions
       .filter(({ type, name }) => !policy.varies(type, name))
       .map((seen) => {
@@ -67,7 +71,10 @@ export class Pins {
 
   /** Pins what has no pin, and gives those that do not match theirs. Of two processes, the first one pins. */
   #compare(entries: Entry[]): Promise<Entry[]> {
-    const { state: { vault }, server } = this;
+    const {
+      state: { vault },
+      server,
+    } = this;
     const keys = [...new Set(entries.map(({ keys }) => keys.head))];
     return vault.update(keys, (values, now) => {
       const heads = new Map<string, Head | null>(
@@ -91,7 +98,10 @@ export class Pins {
 
   /** Leaves the change for a person, and gives the pinned definition. */
   async #record({ seen, keys, locked }: Entry): Promise<Definition | undefined> {
-    const { state: { vault, audit, log }, server } = this;
+    const {
+      state: { vault, audit, log },
+      server,
+    } = this;
     const over = locked && digestOf(vault, ...locked);
     const { pinned, isNews } = await vault.update([keys.pin, keys.change], ([rawPin, rawChange], seenAt) => {
       const pin = rawPin ? vault.unseal<Pin>(keys.pin, rawPin) : undefined;
@@ -113,7 +123,10 @@ export class Pins {
     if (isNews) {
       const what = inert(labelOf(seen), 200);
       audit.record({ event: "pin.changed", server, reason: what });
-      log.warn({ server, what }, "A definition does not match its pin, and is withheld. Run `handleguard pins`.");
+      log.warn(
+        { server, what },
+        "A definition does not match its pin, and is withheld. Run `handleguard pins`.",
+      );
     }
     return pinned.at(-1);
   }

@@ -23,11 +23,19 @@ export interface Survey {
 
 /** The pages that a server lists, or that its tools open. */
 export function pageUrisOf(tools: readonly JsonObject[], resources: readonly JsonObject[]): string[] {
-  const opened = tools.map(({ _meta }) => objectOf(objectOf(_meta).ui).resourceUri ?? objectOf(_meta)["ui/resourceUri"]);
+  const opened = tools.map(
+    ({ _meta }) => objectOf(objectOf(_meta).ui).resourceUri ?? objectOf(_meta)["ui/resourceUri"],
+  );
   return [...new Set([...opened, ...resources.map(({ uri }) => uri)].filter(isPageUri))];
 }
 
-export async function definitionsOf({ instructions, tools, prompts, resources, pages }: Survey): Promise<Definition[]> {
+export async function definitionsOf({
+  instructions,
+  tools,
+  prompts,
+  resources,
+  pages,
+}: Survey): Promise<Definition[]> {
   const read = [...pages].filter(([, contents]) => contents.length > 0);
   return [
     instructionsDefinition(instructions),

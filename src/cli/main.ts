@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   approvals: () => import("./approvals.js"),
   exposure: () => import("./exposure.js"),
   handles: () => import("./handles.js"),
+  pins: () => import("./pins.js"),
   audit: () => import("./audit.js"),
   report: () => import("./report.js"),
   scan: () => import("./scan.js"),

@@ -45,7 +45,9 @@ export async function fetchPins(state: State, { file }: Config, json: boolean): 
   if (reports.some(({ withheld }) => withheld?.length !== 0)) process.exitCode = 1;
   if (json) return printJson(reports);
   for (const { server, definitions = 0, withheld, error } of reports) {
-    const outcome = withheld?.length ? `${withheld.length} withheld. Review with \`handleguard pins\`.` : "none withheld.";
+    const outcome = withheld?.length
+      ? `${withheld.length} withheld. Review with \`handleguard pins\`.`
+      : "none withheld.";
     print(`${server}: ${error ?? `${plural(definitions, "definition")}, ${outcome}`}`);
   }
 }
@@ -59,7 +61,9 @@ export async function writeLock(state: State, config: Config, named: string | un
   const inForce = await changes.pinned(base);
   // One store also holds the pins of the user's other servers, which are not this file's business.
   const configured = serversIn(config);
-  const lock = new Map([...inForce].filter(([server]) => !configured || configured.has(server) || base?.has(server)));
+  const lock = new Map(
+    [...inForce].filter(([server]) => !configured || configured.has(server) || base?.has(server)),
+  );
   if (lock.size === 0)
     throw new Error("Nothing is pinned yet. Run `handleguard pins fetch`, or use the servers once.");
   writeFileSync(file, formatLock(lock));

@@ -78,7 +78,13 @@ async function find({ vault, audit }: State, id?: string): Promise<Change[]> {
 }
 
 function list(changes: Change[], json: boolean): void {
-  const rows = changes.map((change) => [change.id, change.server, labelOf(change), change.status, relative(change.seenAt)]);
+  const rows = changes.map((change) => [
+    change.id,
+    change.server,
+    labelOf(change),
+    change.status,
+    relative(change.seenAt),
+  ]);
   if (json) printJson(changes);
   else printTable(["ID", "SERVER", "WHAT", "STATUS", "SEEN"], rows, NOTHING);
 }
@@ -109,7 +115,9 @@ async function review({ vault, audit }: State, changes: Change[]): Promise<numbe
     show(change);
     const rest = changes.slice(at);
     const both = change.status === "changed" ? ", [b]oth the old and the new" : "";
-    const typed = await ask(`\nAccept? [y]es${both}${rest.length > 1 ? `, show [a]ll ${rest.length} first` : ""}`);
+    const typed = await ask(
+      `\nAccept? [y]es${both}${rest.length > 1 ? `, show [a]ll ${rest.length} first` : ""}`,
+    );
     if (typed === undefined) break;
     if (/^(?:y|yes|b|both)$/.test(typed)) await accept(change, typed.startsWith("b"));
     else if (/^(?:a|all)$/.test(typed)) {

@@ -15,8 +15,14 @@ function allowList<T extends z.ZodType>(item: T) {
 }
 
 const pattern = name.refine((text) => !text.slice(0, -1).includes("*"), "may have a * only at its end");
-const pagePattern = pattern.refine((text) => /^(?:\*$|[a-z][\w+.-]*:)/i.test(text), "must be a URI, such as ui://shop/basket");
-const domain = name.refine(parseSource, "must be a CSP source, such as https://api.example.com or *.example.com");
+const pagePattern = pattern.refine(
+  (text) => /^(?:\*$|[a-z][\w+.-]*:)/i.test(text),
+  "must be a URI, such as ui://shop/basket",
+);
+const domain = name.refine(
+  parseSource,
+  "must be a CSP source, such as https://api.example.com or *.example.com",
+);
 const permission = z.preprocess(
   (value) => PERMISSIONS.find((known) => known.toLowerCase() === String(value).trim().toLowerCase()) ?? value,
   z.enum(PERMISSIONS, { error: `must be one of: ${PERMISSIONS.join(", ")}` }),
@@ -24,7 +30,9 @@ const permission = z.preprocess(
 
 export const lockField = name
   .optional()
-  .describe("A lock file of pinned definitions, relative to this file. Whatever it does not have is withheld.");
+  .describe(
+    "A lock file of pinned definitions, relative to this file. Whatever it does not have is withheld.",
+  );
 
 export const serverCatalogFields = {
   varies: section(
@@ -38,12 +46,16 @@ export const serverCatalogFields = {
   cache: section(
     z.strictObject({
       maxTtl: duration.default(5 * MINUTE).describe("The longest ttlMs that a client is given. Default: 5m."),
-      allowPublic: flag.default(false).describe("Lets definitions keep cacheScope: public behind authentication."),
+      allowPublic: flag
+        .default(false)
+        .describe("Lets definitions keep cacheScope: public behind authentication."),
     }),
   ).describe("Limits on how clients and proxies may cache the server's answers."),
   apps: section(
     z.strictObject({
-      domains: allowList(domain).describe("What a page's CSP may name. Default: anything but wide sources, such as *."),
+      domains: allowList(domain).describe(
+        "What a page's CSP may name. Default: anything but wide sources, such as *.",
+      ),
       permissions: allowList(permission).describe("The permissions that a page may ask for. Default: any."),
     }),
   ).describe("What the server's MCP Apps pages may declare."),

@@ -1,8 +1,10 @@
 import { z } from "zod";
+import type { Lock } from "../catalog/lock.js";
 import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../guard/policy.js";
 import { ADDRESS_HELP, addressOf } from "../store/address.js";
 import { MINUTE } from "../wire/duration.js";
 import { authSchema, scopeList, serverAuthFields } from "./auth.js";
+import { catalogPolicyOf, lockField, serverCatalogFields } from "./catalog.js";
 import { consoleSchema } from "./console.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 import { handlesSchema, kindsOf } from "./handles.js";
@@ -53,6 +55,7 @@ export const serverSchema = z
     tools: section(z.record(z.string(), tool)),
     preset: presetName.optional().describe("Ready-made handle rules for a known server."),
     handles: section(handlesSchema),
+    ...serverCatalogFields,
   })
   .superRefine((server, context) => {
     const complain = (key: string, message: string) =>
@@ -95,6 +98,7 @@ export const configSchema = z.strictObject({
   ),
   ...telemetryFields,
   console: consoleSchema,
+  lock: lockField,
   servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))),
 });
 
@@ -117,7 +121,13 @@ export function policyOf({ gate, detector, exposure, approvals }: Config): Polic
   };
 }
 
-export function serverPolicyOf(name: string, server: ServerConfig): ServerPolicy {
+export function serverPolicyOf(name: string, server: ServerConfig, lock?: Lock): ServerPolicy {
   const { trusted, tools } = server;
-  return { name, kinds: kindsOf(handlesOf(server)), trusted, tools: new Map(Object.entries(tools)) };
+  return {
+    name,
+    kinds: kindsOf(handlesOf(server)),
+    ...catalogPolicyOf(name, server, lock),
+    trusted,
+    tools: new Map(Object.entries(tools)),
+  };
 }

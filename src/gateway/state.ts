@@ -1,3 +1,4 @@
+import { lockPathOf } from "../config/lock-file.js";
 import { type Config, policyOf } from "../config/schema.js";
 import { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
@@ -40,6 +41,6 @@ export async function openState(
 }
 
 export function createGuard(config: Config, state: State): Guard {
-  const namesOwnFiles = namesAnyOf([stateFolder(), ...(config.file ? [config.file] : [])]);
+  const namesOwnFiles = namesAnyOf([stateFolder(), config.file ?? [], lockPathOf(config) ?? []].flat());
   return new Guard({ ...state, policy: { ...policyOf(config), namesOwnFiles } });
 }

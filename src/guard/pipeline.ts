@@ -1,4 +1,3 @@
-import type { Catalog } from "../catalog/catalog.js";
 import type { AuditEvent } from "../events/audit.js";
 import { messageOf } from "../events/log.js";
 import { whyItActs } from "../gate/acts.js";
@@ -14,6 +13,7 @@ import { hasRounds, showsForms } from "../wire/protocol.js";
 import { Refusal } from "../wire/refusal.js";
 import { forEachString } from "../wire/strings.js";
 import { type Call, type Exchange, MAX_DELIVERIES, type Route, Undelivered } from "./call.js";
+import { CatalogCheck } from "./catalog-check.js";
 import { releaseNotification } from "./notice.js";
 import type { Parts } from "./parts.js";
 import { release, type Utterance } from "./release.js";
@@ -36,6 +36,7 @@ interface Admitted {
  */
 export class Pipeline {
   readonly #holder: Holder;
+  readonly #catalog: CatalogCheck;
   /** The server's notifications, which must reach the client in order and before the reply. */
   #notices: Promise<unknown> = Promise.resolve();
 
@@ -44,6 +45,7 @@ export class Pipeline {
     private readonly call: Call,
   ) {
     this.#holder = new Holder(parts.vault, call.principal, call.server.policy.name, call.server.host);
+    this.#catalog = new CatalogCheck(parts, call);
   }
 
   async run(): Promise<Reply> {
@@ -135,7 +137,7 @@ export class Pipeline {
     // A task's outcome is a tool's, and follows that tool's rules.
     const concernsTools =
       name !== undefined || method.startsWith("tasks/") || objectOf(params?.notifications).taskIds;
-    const catalog: Catalog | undefined = concernsTools ? await server.catalog.get(server.query) : undefined;
+    const catalog = await this.#catalog.admit(!!concernsTools);
     if (catalog) client.checkTransport?.(catalog);
     // Inside a server, the library binds and checks the kinds that its schemas declare.
     const rulebook = Rulebook.of(server.policy.kinds, server.policy.embedded ? undefined : catalog);
@@ -204,12 +206,11 @@ export class Pipeline {
       const { _meta, ...shown } = await show(error as JsonObject);
       return { error: shown as ErrorObject };
     }
-    if (method === "tools/list") this.call.server.catalog.learn(result);
     if (result.resultType !== "input_required" || this.call.client.era !== 2026)
-      return { result: await show(result) };
+      return { result: await this.#catalog.release(result, handles, show) };
 
     const { requestState, ...round } = result;
-    const shown = await show(round);
+    const shown = await this.#catalog.release(round, handles, show);
     const { approvals } = this.parts.gate;
     const continuation = approved
       ? await approvals.issueContinuation(this.parts.policy.approvalTtlMs)

@@ -1,3 +1,6 @@
+import type { CachePolicy } from "../catalog/caching.js";
+import type { PagePolicy } from "../catalog/page-policy.js";
+import type { PinPolicy } from "../catalog/pins.js";
 import type { GateSettings } from "../gate/gate.js";
 import type { Kind } from "../handles/kind.js";
 import type { Classifier } from "../inspect/inspect.js";
@@ -37,6 +40,10 @@ export interface ServerPolicy {
   tools: ReadonlyMap<string, ToolPolicy>;
   /** The guard runs inside the server, so `handleguard/*` keys in a result are the library's own. */
   embedded?: boolean;
+  /** These three are absent inside a server, whose author decides its catalog. */
+  pins?: PinPolicy;
+  cache?: CachePolicy;
+  apps?: PagePolicy;
 }
 
 export interface ToolPolicy {

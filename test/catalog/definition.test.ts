@@ -1,6 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { pageDefinition, promptDefinition, spellingOf, toolDefinition } from "../../src/catalog/definition.js";
+import {
+  pageDefinition,
+  promptDefinition,
+  spellingOf,
+  toolDefinition,
+} from "../../src/catalog/definition.js";
 import { diffOf } from "../../src/catalog/diff.js";
 import { formatLock, PinSet, parseLock } from "../../src/catalog/lock.js";
 import { type JsonObject, objectOf, parseJson } from "../../src/wire/json.js";
@@ -33,7 +38,8 @@ test.each<[string, (list: string[]) => JsonObject]>([
 });
 
 test("neither the order of a prompt's arguments nor the spelling of a number is a change", () => {
-  const prompt = (...names: string[]) => promptDefinition({ name: "p", arguments: names.map((name) => ({ name })) });
+  const prompt = (...names: string[]) =>
+    promptDefinition({ name: "p", arguments: names.map((name) => ({ name })) });
   expect(spellingOf(prompt("a", "b"))).toBe(spellingOf(prompt("b", "a")));
   expect(spelling(property(objectOf(parseJson('{"minimum":1.0}'))))).toBe(spelling(property({ minimum: 1 })));
 });
@@ -41,8 +47,12 @@ test("neither the order of a prompt's arguments nor the spelling of a number is 
 test("what the SDK adds for a 2025 client is no change", () => {
   const result = { type: "array" };
   const outputSchema = { type: "object", properties: { result }, required: ["result"] };
-  expect(spelling({ outputSchema, execution: { taskSupport: "forbidden" } })).toBe(spelling({ outputSchema: result }));
-  expect(spelling({ outputSchema: { ...outputSchema, title: "More" } })).not.toBe(spelling({ outputSchema: result }));
+  expect(spelling({ outputSchema, execution: { taskSupport: "forbidden" } })).toBe(
+    spelling({ outputSchema: result }),
+  );
+  expect(spelling({ outputSchema: { ...outputSchema, title: "More" } })).not.toBe(
+    spelling({ outputSchema: result }),
+  );
 });
 
 const anyTool = fc
@@ -61,7 +71,9 @@ test("any definition comes back from a lock file as it was, and the file hides n
 test("any change shows in its diff, as printable lines", () => {
   const shown = fc.property(anyTool, anyTool, (before, after) => {
     const diff = diffOf(before, after);
-    expect(diff.some(({ mark }) => mark === "+" || mark === "-")).toBe(spellingOf(before) !== spellingOf(after));
+    expect(diff.some(({ mark }) => mark === "+" || mark === "-")).toBe(
+      spellingOf(before) !== spellingOf(after),
+    );
     expect(diff.map(({ text }) => text).join("")).not.toMatch(/[\p{Cc}\p{Cf}]/u);
   });
   fc.assert(shown, SEEDED);

@@ -204,7 +204,8 @@ export class Connection {
     else if (message.method === "notifications/cancelled") this.#onCancelled(message.params?.requestId);
     else if (message.method === "notifications/progress") this.#onProgress(message);
     else {
-      if (message.method === "notifications/tools/list_changed") this.options.onToolsChanged();
+      if (/^notifications\/(?:tools|prompts)\/list_changed$/.test(message.method))
+        this.options.onToolsChanged();
       this.#addresseeOf(message, via)?.notify({ method: message.method, params: message.params });
     }
   }
