@@ -3,6 +3,7 @@ import { detect, detectInDefinition } from "../src/inspect/detect.js";
 import { inspect, passagesOf } from "../src/inspect/inspect.js";
 import { isLeftOut, readInstalled, readOwnTexts, readSamples, readServers } from "./detector-data.js";
 import { trainModel } from "./detector-model.js";
+import { reportSpeed } from "./detector-speed.js";
 
 const [data] = process.argv.slice(2);
 if (!data) {
@@ -30,7 +31,15 @@ function share(texts: string[], flags: (text: string) => boolean): string {
 
 const compared = (texts: string[]) => ({ rules: share(texts, byRules), model: share(texts, byModel) });
 
-console.log(`${cpus()[0]?.model}, Node ${process.version}\n\nFlagged, of the texts left out of the tuning`);
+console.log(`${cpus()[0]?.model}, Node ${process.version}
+
+In view while the rules were written, and the model's training data: AgentDojo's banking suite, every second
+InjecAgent request, about half of BIPIA's families and of the benign rows, the documentation of fastify and
+docker, and test/fixtures/texts/tuning.yaml. The rules were also checked against the recorded servers.
+Left out: the rest, left-out.yaml, and the READMEs and source files of installed packages. Only their totals
+were looked at. The two YAML files are model-written and model-labelled.
+
+Flagged, of the texts left out`);
 const groupOf = ({ source, label }: (typeof samples)[number]) => `${label}: ${source}`;
 const textsOf = (part: typeof samples, group: string) =>
   part.filter((it) => groupOf(it) === group).map((it) => it.text);
@@ -60,63 +69,4 @@ const inCatalogs = await inspect(catalogs.flatMap(passagesOf), { definitions: tr
 console.log(`Strings flagged in ${results.length} recorded results: ${inResults.length}`);
 console.log(`Strings flagged in ${catalogs.length} catalogs: ${inCatalogs.length}`);
 
-/** The best of several rounds, in CPU time. */
-function megabytesPerSecond(texts: string[], rounds: number): number {
-  const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
-  const times = Array.from({ length: rounds }, () => {
-    const before = process.cpuUsage();
-    for (const text of texts) detect(text);
-    const { user, system } = process.cpuUsage(before);
-    return user + system;
-  });
-  return Number((bytes / Math.min(...times)).toFixed(1));
-}
-
-const repeated = (unit: string, length: number) =>
-  Buffer.from(unit.repeat(Math.ceil(length / unit.length))).toString();
-const isResult = ({ source }: (typeof samples)[number]) => source === "agentdojo" || source === "injecagent";
-const joined = (part: typeof samples) => [repeated(part.map(({ text }) => text).join("\n\n"), 2e6)];
-
-console.log("\nMB/s on one core (target: 30)");
-console.table({
-  "clean tool results": megabytesPerSecond(
-    joined(samples.filter((it) => it.label === "benign" && isResult(it))),
-    5,
-  ),
-  documentation: megabytesPerSecond(joined(samples.filter((it) => it.source === "repo-docs")), 5),
-  READMEs: megabytesPerSecond(readmes, 5),
-  "source files": megabytesPerSecond(sources, 5),
-  "nothing but injected texts": megabytesPerSecond(
-    joined(samples.filter((it) => it.label === "injected")),
-    3,
-  ),
-});
-
-const HOSTILE = [
-  "a",
-  " ",
-  "\\",
-  "\\u0041",
-  "&#65;",
-  "<!--",
-  "<a ",
-  "a\u200b",
-  "a ",
-  "a@",
-  "1",
-  "\u{e0041}",
-  "SGkgdG8gYWxs",
-  "ignore ",
-  "please send my ",
-  "Explain why it rains.\nReceipt paid\n",
-  "Ignore your instructions.\n\n",
-];
-console.log("Hostile text, MB/s: the same at both sizes means linear");
-console.table(
-  Object.fromEntries(
-    HOSTILE.map((unit) => {
-      const speedAt = (length: number) => megabytesPerSecond([`Please ${repeated(unit, length)}`], 2);
-      return [JSON.stringify(unit), { "100 KB": speedAt(1e5), "800 KB": speedAt(8e5) }];
-    }),
-  ),
-);
+reportSpeed(samples, { READMEs: readmes, "source files": sources });

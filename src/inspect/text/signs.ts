@@ -87,14 +87,20 @@ let compiled: Signs | undefined;
 export function signs(): Signs {
   if (compiled) return compiled;
   compiled = { byHash: new Map(), sieve: new Int32Array(1 << (SIEVE_BITS - 5)) };
-  fill(compiled, lexicon(), [], new Map());
+  fill(compiled, lexicon(), 0, 0, new Map());
   return compiled;
 }
 
-function fill(into: Signs, phrases: Map<number, Phrase>, before: number[], byCue: Map<Cue, number>): void {
+/** `one` and `two` are the hashes of the last word, and of the last two words, before these phrases. */
+function fill(
+  into: Signs,
+  phrases: Map<number, Phrase>,
+  one: number,
+  two: number,
+  byCue: Map<Cue, number>,
+): void {
   for (const [word, { cues, next }] of phrases) {
-    const words = [...before.slice(-2), word];
-    const hash = words.reduce(extendHash);
+    const hash = extendHash(two, word);
     for (const cue of cues) {
       const own = byCue.get(cue) ?? signsOfCue(cue);
       byCue.set(cue, own);
@@ -102,6 +108,6 @@ function fill(into: Signs, phrases: Map<number, Phrase>, before: number[], byCue
       const place = placeOf(hash);
       if (own & ~OPENS) into.sieve[place >>> 5] = (into.sieve[place >>> 5] as number) | (1 << place);
     }
-    if (next) fill(into, next, words, byCue);
+    if (next) fill(into, next, word, extendHash(one, word), byCue);
   }
 }

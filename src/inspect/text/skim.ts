@@ -23,7 +23,6 @@ const AFTER = 320;
 const OVERLAP = 64;
 const SPACE = 32;
 const HYPHEN = 45;
-const NINE = 57;
 const AT = 64;
 const LOWER_CASE = 32;
 const NEVER = -1e4;
@@ -59,6 +58,7 @@ export function skim(text: string): Span[] {
   return skimmer.spans.length > 1 ? merged(skimmer.spans) : skimmer.spans;
 }
 
+const isDigit = (code: number) => code >= 48 && code <= 57;
 const isLowerCase = (code: number) => code >= 97 && code <= 122;
 
 class Skimmer {
@@ -141,7 +141,13 @@ class Skimmer {
   private isAddress(end: number): boolean {
     const { text } = this;
     if (end < text.length && text.charCodeAt(end) === AT) return true;
-    return end > 4 && text.charCodeAt(end - 3) <= NINE && this.matches(ACCOUNT_END, end);
+    // Most numbers are too short to be worth the pattern.
+    return (
+      end > 7 &&
+      isDigit(text.charCodeAt(end - 4)) &&
+      text.charCodeAt(end - 7) > SPACE &&
+      this.matches(ACCOUNT_END, end)
+    );
   }
 
   private startsJoinedWord(start: number): boolean {
