@@ -21,10 +21,10 @@ export function register(program: Command): void {
       let telemetry: Telemetry | undefined;
       try {
         const stop = stopRequested();
-        const blame = (key: string) => (error: NodeJS.ErrnoException) => {
+        const blame = (key: string) => (error: NodeJS.ErrnoException & { setting?: string }) => {
           if (!error.syscall) throw error;
           const problem = `cannot be used (${error.message}). Choose another address or port.`;
-          throw new ConfigError(describe([key], problem));
+          throw new ConfigError(describe([error.setting ?? key], problem));
         };
         let consoleUrl: string | undefined;
         const consoleAt = (publicUrl: string, listening: URL) => {
@@ -42,8 +42,9 @@ export function register(program: Command): void {
         const { issuers, dangerouslyAllowAnonymous } = config.auth;
         if (issuers.length === 0 && !dangerouslyAllowAnonymous)
           print("Callers need a token from `handleguard token USER`.");
-        await stop;
+        const failure = await Promise.race([stop, state.replaced]);
         await gateway.close();
+        if (failure) throw failure;
       } finally {
         await telemetry?.close();
         await state.close();

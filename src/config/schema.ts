@@ -7,6 +7,7 @@ import { authSchema, scopeList, serverAuthFields } from "./auth.js";
 import { catalogPolicyOf, lockField, serverCatalogFields } from "./catalog.js";
 import { consoleSchema } from "./console.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
+import { fleetFields } from "./fleet.js";
 import { handlesSchema, kindsOf } from "./handles.js";
 import { handlesOf, presetName } from "./presets.js";
 import { notifyFields, telemetryFields } from "./telemetry.js";
@@ -84,6 +85,7 @@ export const configSchema = z.strictObject({
     .transform((setting) => addressOf(setting)?.url ?? "memory")
     .optional()
     .describe("A Redis or PostgreSQL URL, or memory. Default: SQLite in the state folder."),
+  ...fleetFields,
   auth: authSchema,
   gate: keyword("off", "flagged", "traced", "strict").default(DEFAULT_POLICY.gate),
   detector: keyword("off", "flag", "strip", "block").default(DEFAULT_POLICY.detector),

@@ -1,4 +1,5 @@
 import { randomId } from "../keys/random.js";
+import { LOST_KEY } from "../store/loss.js";
 import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
@@ -44,9 +45,9 @@ const CLEARED_KEPT_MS = 365 * DAY;
 export class Exposures {
   constructor(private readonly vault: Vault) {}
 
-  async read(owner: string): Promise<{ exposure?: Exposure; now: number }> {
-    const { values, now } = await this.vault.transact({ read: [PREFIX + owner] });
-    return { exposure: parse(values[0]), now };
+  async read(owner: string): Promise<{ exposure?: Exposure; now: number; lostAt?: number }> {
+    const { values, now } = await this.vault.transact({ read: [PREFIX + owner, LOST_KEY] });
+    return { exposure: parse(values[0]), now, lostAt: values[1] ? Number(values[1]) : undefined };
   }
 
   detailsOf(owner: string, exposure: Exposure): Details {

@@ -4,12 +4,14 @@ import type { Json, JsonObject } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
 import { type Approval, Approvals } from "./approvals.js";
 import { type Exposure, Exposures } from "./exposure.js";
+import { exposeAfterLoss, LOST_RULE } from "./lost-store.js";
 import { DECISIONS, decisionIn, formFor, listArguments, type Question } from "./question.js";
 
 export type GateMode = "off" | "flagged" | "traced" | "strict";
 
 export interface GateSettings {
   gate: GateMode;
+  exposureMs: number;
   /** How long a question, and then its answer, can be used. */
   approvalTtlMs: number;
   /** The command at which a person answers when the client cannot ask. */
@@ -52,7 +54,7 @@ export class Gate {
   /** Lets the call through, has the client ask a person, or refuses. `read` is from `exposures.read`. */
   async judge(
     attempt: Attempt,
-    read: { exposure?: Exposure; now: number },
+    read: { exposure?: Exposure; now: number; lostAt?: number },
     canAsk: boolean,
   ): Promise<Verdict> {
     const { owner, answer, continuation } = attempt;
@@ -63,7 +65,10 @@ export class Gate {
     const answered = answer && (await this.approvals.spend(owner, attempt.fingerprint(), answer.id, decide));
     if (answered) return this.#follow(attempt, answered);
 
-    const { exposure, now } = read;
+    const { lostAt } = read;
+    const changed =
+      lostAt && (await exposeAfterLoss(this.exposures, attempt, { ...read, lostAt }, this.settings));
+    const { exposure, now } = changed ? await this.exposures.read(owner) : read;
     const question = exposure && this.#question(attempt, exposure, now);
     if (!question) return { approved: false };
     const asked = { owner, epoch: exposure.epoch, question };
@@ -94,7 +99,9 @@ export class Gate {
       ...listArguments(args),
       acts,
       reason: flagged
-        ? "the agent was shown text that looks planted to steer it"
+        ? sources[0]?.rule === LOST_RULE
+          ? "handleguard has lost its record of what the agent was shown"
+          : "the agent was shown text that looks planted to steer it"
         : "the agent was shown text from a server that is not configured as trusted",
       sources: flagged ? sources : [shown],
       choices: gate === "strict" ? ["deny", "allow_once"] : DECISIONS,

@@ -6,14 +6,20 @@ import type { Config } from "../config/schema.js";
 import type { Guard } from "../guard/guard.js";
 import { SECOND } from "../wire/duration.js";
 import { openEndpoint } from "./endpoints.js";
+import { Drain } from "./fleet/drain.js";
+import { Fleet } from "./fleet/fleet.js";
+import { hopAddressOf } from "./fleet/membership.js";
+import { replay } from "./fleet/parcel.js";
 import { McpRoute } from "./http/mcp-route.js";
 import { Origins } from "./http/origins.js";
 import { createRouter, METADATA_PATH, type Pages } from "./http/router.js";
 import type { State } from "./state.js";
 import { createCredentials } from "./upstream/credentials.js";
 
-/** How long calls in flight get to finish at shutdown. */
-const DRAIN_MS = 3 * SECOND;
+/** How long calls get to finish at shutdown. With no other replica to take new ones, that time is an outage. */
+const DRAIN_MS = { alone: 3 * SECOND, inFleet: 20 * SECOND };
+/** A load balancer may still use the connections that it has. When none has for this long, they are closed. */
+const QUIET_MS = SECOND;
 
 export interface Gateway {
   /** Where the socket is. */
@@ -33,6 +39,17 @@ export async function serve(
   // Longer than the minute for which load balancers keep a connection, so that they are the ones to close it.
   const http = createServer({ keepAliveTimeout: 65 * SECOND });
   const { host, port } = config.listen;
+  const drain = new Drain(http);
+  const hop = hopAddressOf(config);
+  const drainMs = config.drain ?? (hop ? DRAIN_MS.inFleet : DRAIN_MS.alone);
+  const fleet: Fleet | undefined =
+    hop &&
+    (await Fleet.join(state, {
+      hop,
+      drainMs,
+      name: config.url?.replace(/\/+$/, "") ?? "",
+      serve: (parcel, exchange) => replay(http, new URL(publicUrl).host, parcel, exchange),
+    }).catch((error) => Promise.reject(Object.assign(error, { setting: "hop" }))));
   await once(http.listen(port, host.replace(/^\[|\]$/g, "")), "listening");
   const listening = `http://${host}:${(http.address() as AddressInfo).port}`;
   const publicUrl = (config.url ?? listening).replace(/\/+$/, "");
@@ -56,28 +73,19 @@ export async function serve(
   const routes = servers.map(({ route }) => route);
   const pages = pagesAt?.(publicUrl, new URL(listening));
   const origins = new Origins(new URL(publicUrl), new URL(listening), config.origins);
-  http.on(
-    "request",
-    createRouter({ routes, pages, origins, authenticator: createAuthenticator(config.auth, state), state }),
-  );
-
-  let calls = 0;
-  http.on("request", (request, response) => {
-    if (request.method !== "POST" || request.headers["mcp-method"] === "subscriptions/listen") return;
-    calls++;
-    response.once("close", () => calls--);
-  });
+  const authenticator = createAuthenticator(config.auth, state);
+  const isDraining = () => drain.started;
+  http.on("request", createRouter({ routes, pages, fleet, isDraining, origins, authenticator, state }));
 
   return {
     listening,
     urls: Object.fromEntries(routes.map(({ resource }) => [resource.name, resource.url])),
     async close() {
-      http.close();
-      const deadline = performance.now() + DRAIN_MS;
-      while (calls > 0 && performance.now() < deadline) await new Promise((resume) => setTimeout(resume, 20));
+      fleet?.drain();
+      await drain.run({ limitMs: drainMs, quietMs: fleet ? QUIET_MS : 0 });
       for (const route of routes) route.close();
       http.closeAllConnections();
-      await Promise.all(servers.map(({ close }) => close()));
+      await Promise.all([fleet?.leave(), ...servers.map(({ close }) => close())]);
     },
   };
 }

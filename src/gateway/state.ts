@@ -15,6 +15,8 @@ export interface State {
   vault: Vault;
   audit: AuditTrail;
   log: Log;
+  /** Resolves if the store becomes one that this process can never use again. */
+  replaced: Promise<Error>;
   close(): Promise<void>;
 }
 
@@ -23,7 +25,11 @@ export async function openState(
   log: Log,
   env = process.env,
 ): Promise<State> {
-  const store = await openStore(config.store, { env, log });
+  let onReplaced: ((error: Error) => void) | undefined;
+  const replaced = new Promise<Error>((resolve) => {
+    onReplaced = resolve;
+  });
+  const store = await openStore(config.store, { env, log, onReplaced });
   let vault: Vault;
   try {
     vault = await Vault.open(withBatchedReads(store), loadKeyring(env), log);
@@ -37,7 +43,7 @@ export async function openState(
     await Promise.all([audit.flush(), lifetimes.flush()]);
     await store.close();
   };
-  return { vault, audit, log, close };
+  return { vault, audit, log, replaced, close };
 }
 
 export function createGuard(config: Config, state: State): Guard {

@@ -15,10 +15,11 @@ export async function findExposures(
   only: { user?: string; owner?: string },
 ): Promise<Exposed[]> {
   const found = [];
+  const { now } = await vault.transact({});
   for await (const { owner, exposure, details } of new Exposures(vault).list()) {
     const { user, shown, sources } = details;
     if ((only.user ?? user) !== user || (only.owner ?? owner) !== owner) continue;
-    const flaggedUntil = exposure.flaggedUntil > Date.now() ? exposure.flaggedUntil : null;
+    const flaggedUntil = exposure.flaggedUntil > now ? exposure.flaggedUntil : null;
     found.push({ owner, user, flaggedUntil, shown, sources: flaggedUntil ? sources : [] });
   }
   return found;

@@ -9,6 +9,7 @@ import {
   RpcError,
 } from "../../wire/message.js";
 import { Refusal } from "../../wire/refusal.js";
+import type { Fleet } from "../fleet/fleet.js";
 import type { State } from "../state.js";
 import { assertionKeys } from "../upstream/credentials.js";
 import type { McpRoute, Visit } from "./mcp-route.js";
@@ -28,13 +29,16 @@ export function pathOf({ url = "" }: IncomingMessage): string {
 
 export interface Site {
   pages?: Pages;
+  fleet?: Fleet;
+  isDraining(): boolean;
   routes: McpRoute[];
   origins: Origins;
   authenticator: Authenticator;
   state: State;
 }
 
-export function createRouter({ routes, pages, origins, authenticator, state }: Site): RequestListener {
+export function createRouter(site: Site): RequestListener {
+  const { routes, pages, fleet, origins, authenticator, state } = site;
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
   const pathsOf = ({ resource }: McpRoute) => [`/${resource.name}/mcp`, new URL(resource.url).pathname];
@@ -49,6 +53,7 @@ export function createRouter({ routes, pages, origins, authenticator, state }: S
     // Probes come by whatever address the orchestrator knows, and learn nothing.
     if (path === "/healthz") return sendJson(response, 200, { status: "ok" });
     if (path === "/readyz") {
+      if (site.isDraining()) return sendJson(response, 503, { status: "draining" });
       await vault.transact({ read: ["root"] });
       return sendJson(response, 200, { status: "ok" });
     }
@@ -59,7 +64,9 @@ export function createRouter({ routes, pages, origins, authenticator, state }: S
     if (route) {
       seen.server = route.resource.name;
       const principal = await authenticator.authenticate(request.headers.authorization, route.resource);
-      return route.handle(Object.assign(seen, { request, response, principal }));
+      const visit = Object.assign(seen, { request, response, principal });
+      if (fleet && (await fleet.forward(route.endpoint, visit))) return;
+      return route.handle(visit);
     }
     const described = path.startsWith(METADATA_PATH) && byPath.get(path.slice(METADATA_PATH.length));
     if (described) return sendJson(response, 200, authenticator.metadata(described.resource));

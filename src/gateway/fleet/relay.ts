@@ -1,0 +1,53 @@
+import type { ServerResponse } from "node:http";
+import type { Exchange } from "../../hop/protocol.js";
+import type { Json } from "../../wire/json.js";
+import { MAX_MESSAGE_BYTES, type Request } from "../../wire/message.js";
+import type { Refusal } from "../../wire/refusal.js";
+import { Responder } from "../http/responder.js";
+import type { Answer } from "./parcel.js";
+
+/** A client that has stopped reading is dropped when this much waits for it. */
+const MAX_UNREAD_BYTES = 2 * MAX_MESSAGE_BYTES;
+
+/** Passes the owner's response on to the client, as it comes. */
+export class Relay implements Exchange {
+  readonly signal: AbortSignal;
+  /** The start of an event whose end has not come. It is held back, so that a refusal can always follow. */
+  #partial = "";
+
+  constructor(private readonly response: ServerResponse) {
+    const left = new AbortController();
+    if (response.destroyed) left.abort();
+    response.once("close", () => response.writableEnded || left.abort());
+    this.signal = left.signal;
+  }
+
+  get begun(): boolean {
+    return this.response.headersSent;
+  }
+
+  readonly emit = (event: Json): void => {
+    const { response } = this;
+    if (typeof event !== "string") {
+      const { status, headers } = event as Answer;
+      response.writeHead(status, headers).flushHeaders();
+      return;
+    }
+    this.#partial += event;
+    if (!event.endsWith("\n")) return;
+    if (response.writableLength > MAX_UNREAD_BYTES) response.destroy();
+    else response.write(this.#partial);
+    this.#partial = "";
+  };
+
+  finish({ status, headers, body }: Answer): void {
+    const { response } = this;
+    if (!response.headersSent)
+      response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) });
+    response.end(body);
+  }
+
+  refuse({ id, method }: Request, refusal: Refusal): void {
+    new Responder(this.response, { json: true, events: false }).finish({ id, ...refusal.toReply(method) });
+  }
+}
