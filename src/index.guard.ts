@@ -3,6 +3,7 @@ import type { ServerExtension } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { DEFAULT_POLICY } from "./guard/policy.js";
 import { type Handles, handleguard } from "./index.node.js";
+import type { Classifier } from "./inspect/classifier.js";
 import { guardExtension } from "./sdk/extension.js";
 import { serverOf } from "./sdk/handles.js";
 
@@ -10,12 +11,15 @@ import { serverOf } from "./sdk/handles.js";
 export interface GuardOptions {
   gate?: "off" | "flagged" | "traced" | "strict";
   detector?: "off" | "flag" | "strip" | "block";
+  /** Runs beside the built-in detector. Define it once: each new function makes a new guard. */
+  classifier?: Classifier;
   tools?: Record<string, { readOnly?: boolean; trusted?: boolean }>;
 }
 
 const checkedOptions = z.strictObject({
   gate: z.enum(["off", "flagged", "traced", "strict"]).default(DEFAULT_POLICY.gate),
   detector: z.enum(["off", "flag", "strip", "block"]).default(DEFAULT_POLICY.detector),
+  classifier: z.custom<Classifier>((value) => typeof value === "function", "must be a function").optional(),
   tools: z
     .record(z.string(), z.strictObject({ readOnly: z.boolean(), trusted: z.boolean() }).partial())
     .default({}),
@@ -23,7 +27,7 @@ const checkedOptions = z.strictObject({
 
 // A factory calls `guard` for every request.
 const byName = new Map<string, Handles>();
-const extensions = new WeakMap<Handles, Map<string, ServerExtension>>();
+const extensions = new WeakMap<Handles, WeakMap<object, Map<string, ServerExtension>>>();
 
 /**
  * For `new McpServer(info, { extensions: [guard("shop")] })`. In place of the server's name, pass what
@@ -31,8 +35,9 @@ const extensions = new WeakMap<Handles, Map<string, ServerExtension>>();
  */
 export function guard(server: string | Handles, options: GuardOptions = {}): ServerExtension {
   const handles = typeof server === "string" ? remembered(byName, server, () => handleguard(server)) : server;
+  const byClassifier = remembered(extensions, handles, () => new WeakMap());
   return remembered(
-    remembered(extensions, handles, () => new Map()),
+    remembered(byClassifier, options.classifier ? Object(options.classifier) : handles, () => new Map()),
     JSON.stringify(options),
     () => {
       const { data, error } = checkedOptions.safeParse(options);

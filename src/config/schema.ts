@@ -89,6 +89,9 @@ export const configSchema = z.strictObject({
   auth: authSchema,
   gate: keyword("off", "flagged", "traced", "strict").default(DEFAULT_POLICY.gate),
   detector: keyword("off", "flag", "strip", "block").default(DEFAULT_POLICY.detector),
+  classifier: name
+    .describe("A module whose default export looks for planted text beside the built-in detector.")
+    .optional(),
   exposure: duration.default(DEFAULT_POLICY.exposureMs),
   approvals: section(
     z.strictObject({

@@ -1,3 +1,4 @@
+import { loadClassifier } from "../config/classifier.js";
 import { lockPathOf } from "../config/lock-file.js";
 import { type Config, policyOf } from "../config/schema.js";
 import { AuditTrail } from "../events/audit.js";
@@ -47,6 +48,9 @@ export async function openState(
 }
 
 export function createGuard(config: Config, state: State): Guard {
-  const namesOwnFiles = namesAnyOf([stateFolder(), config.file ?? [], lockPathOf(config) ?? []].flat());
-  return new Guard({ ...state, policy: { ...policyOf(config), namesOwnFiles } });
+  const own = loadClassifier(config);
+  const namesOwnFiles = namesAnyOf(
+    [stateFolder(), config.file ?? [], lockPathOf(config) ?? [], own?.path ?? []].flat(),
+  );
+  return new Guard({ ...state, policy: { ...policyOf(config), classifier: own?.classify, namesOwnFiles } });
 }
