@@ -17,6 +17,7 @@ import {
 import { META, metaOf, withMeta } from "../wire/protocol.js";
 import { bridge } from "./bridge/bridge.js";
 import { enveloped } from "./bridge/envelope.js";
+import { firstFault } from "./bridge/unknown-task.js";
 import { NO_WAY_BACK, type Peer } from "./peer.js";
 import type { Outlet, Session } from "./session.js";
 import type { Upstream } from "./upstream/upstream.js";
@@ -72,7 +73,7 @@ export class Endpoint {
       };
       const { result, error } = await this.guard.handle(call);
       if (signal.aborted) return undefined;
-      if (error) return { error };
+      if (error) return { error: firstFault(request, peer, error) };
       if (this.onFirstCatalog && request.method.startsWith("tools/")) this.#reportCatalog(call.server);
       return { result: withOwnId(result) };
     } catch (error) {

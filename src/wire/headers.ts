@@ -1,5 +1,6 @@
 import { arrayOf, isObject, type Json, type JsonObject, objectOf } from "./json.js";
 import type { Invocation } from "./message.js";
+import { TASK_METHODS_2026 } from "./protocol.js";
 
 export const PARAM_HEADER = "mcp-param-";
 const ENCODED = /^=\?base64\?(.*)\?=$/;
@@ -12,7 +13,7 @@ const NAME_KEYS = new Map([
 
 /** What `Mcp-Name` must say for a request of the 2026 era, if it needs one. */
 export function mirroredName({ method, params }: Invocation): string | undefined {
-  const key = method.startsWith("tasks/") ? "taskId" : NAME_KEYS.get(method);
+  const key = TASK_METHODS_2026.includes(method) ? "taskId" : NAME_KEYS.get(method);
   const value = key && params?.[key];
   return typeof value === "string" ? value : undefined;
 }

@@ -38,6 +38,8 @@ export const LIST_CHANGES = ["tools", "prompts", "resources"].map((feature) => (
   method: `notifications/${feature}/list_changed`,
 }));
 
+export const TASK_METHODS_2026 = ["tasks/get", "tasks/update", "tasks/cancel"];
+
 /** Whether the 2026 era allows `input_required` on a method. */
 export function hasRounds(method: string): boolean {
   return method === "tools/call" || method === "prompts/get" || method === "resources/read";
