@@ -41,31 +41,21 @@ async function runSuite(url: string, revision: string) {
 
 describe.skipIf(!node)("the official conformance suite", () => {
   it.each([
-    ["2026-07-28", 2026, 37],
-    ["2025-11-25", 2025, 30],
+    ["2026-07-28", 2026, 49],
+    ["2025-11-25", 2025, 32],
   ] as const)(
     "passes through the gateway all that it passes directly, for %s",
     { timeout: 300_000 },
-    async (revision, era, scored) => {
+    async (revision, era, passing) => {
       // The suite changes the server's lists, so each run has a server of its own.
       const start = () => httpFixture({ eras: [era], conformance: true });
       const servers = { fixture: { url: (await start()).url } };
       const gateway = await startGateway({ auth: { dangerouslyAllowAnonymous: true }, servers });
       const direct = await runSuite((await start()).url, revision);
       const guarded = await runSuite(gateway.url("fixture"), revision);
-      if (process.env.SHOW)
-        console.log(
-          direct.status,
-          direct.scenarios.length,
-          direct.checks.length,
-          direct.failures,
-          guarded.scenarios.length,
-          guarded.checks.length,
-          guarded.failures,
-        );
 
       expect(direct.status, direct.failures.join("\n")).toBe(0);
-      expect(direct.scenarios.length).toBeGreaterThanOrEqual(scored);
+      expect(direct.scenarios.length).toBeGreaterThanOrEqual(passing);
       const lost = (key: "scenarios" | "checks") =>
         direct[key].filter((name) => !guarded[key].includes(name));
       expect([...lost("scenarios"), ...lost("checks")], guarded.failures.join("\n")).toEqual([]);
