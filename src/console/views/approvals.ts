@@ -1,5 +1,6 @@
 import { type Approval, Approvals } from "../../gate/approvals.js";
-import type { Decision, Question } from "../../gate/question.js";
+import { type Decision, mayDecide, type Question } from "../../gate/question.js";
+import { ownerOf } from "../../handles/binding.js";
 import { answerApproval } from "../../operator/approvals.js";
 import { type Html, html, named } from "../html.js";
 import { empty, form, inConsole, time } from "../parts.js";
@@ -60,8 +61,14 @@ export const approvals: View = {
 };
 
 /** All that a viewer may see and answer. */
-export async function waitingFor({ state, viewer: { scope } }: Visit): Promise<Approval[]> {
-  return (await new Approvals(state.vault).pending()).filter(({ owner }) => (scope ?? owner) === owner);
+export async function waitingFor({ state: { vault }, viewer, host }: Visit): Promise<Approval[]> {
+  const { principal, isOperator } = viewer;
+  return (await new Approvals(vault).pending()).filter(({ owner, question }) => {
+    if (host === "console" || (isOperator && !question.approvers)) return true;
+    // A name means one person only within one issuer: the caller's.
+    const sameIssuer = ownerOf(vault, { ...principal, subject: question.user }) === owner;
+    return sameIssuer && mayDecide(question, principal.subject);
+  });
 }
 
 export function approvalList(visit: Visit, waiting: Approval[], only = false): Html {
@@ -83,7 +90,7 @@ function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html 
       <section class="stack">
         <h3>Why you are asked</h3>
         <p>${acts.replace(/^./, (first) => first.toUpperCase())}, and ${reason}.</p>
-        ${sources.map((source) => sourceQuote(source))}
+        ${sources.map((source) => sourceQuote(source, question.traced?.map(({ value }) => value)))}
       </section>
     </div>
     ${form(visit, { id }, buttons(question), pathTo(visit, "approvals"))}
