@@ -19,6 +19,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   pins: () => import("./pins.js"),
   audit: () => import("./audit.js"),
   report: () => import("./report.js"),
+  console: () => import("./console.js"),
   scan: () => import("./scan.js"),
   probe: () => import("./probe.js"),
 };

@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import type { ServerResponse } from "node:http";
 
+export const STYLESHEETS = ["base.css", "frame.css", "calls.css", "views.css"];
+
 /** The build copies the folder next to this file. */
 const TYPES = new Map([
-  ["base.css", "text/css"],
-  ["frame.css", "text/css"],
-  ["views.css", "text/css"],
+  ...STYLESHEETS.map((name) => [name, "text/css"] as const),
   ["live.js", "text/javascript"],
   ["icon.svg", "image/svg+xml"],
 ]);

@@ -23,7 +23,10 @@ test("an object that looks like markup is not", () => {
   expect(html`${JSON.parse('{"source":"<b>"}')}`.source).toBe("[object Object]");
 });
 
-test.each(["202e", "200b", "e0041", "1b", "e0100", "3164", "34f"])("U+%s is spelled out in a quotation", (hex) => {
-  const text = `é${String.fromCodePoint(Number.parseInt(hex, 16))}<\r\nb`;
-  expect(html`${quoted(text)}`.source).toBe(`é<span class="unseen">\\u{${hex}}</span>&#60;<br>b`);
-});
+test.each(["202e", "200b", "e0041", "1b", "e0100", "3164", "34f"])(
+  "U+%s is spelled out in a quotation",
+  (hex) => {
+    const text = `é${String.fromCodePoint(Number.parseInt(hex, 16))}<\r\nb`;
+    expect(html`${quoted(text)}`.source).toBe(`é<span class="unseen">\\u{${hex}}</span>&#60;<br>b`);
+  },
+);

@@ -1,3 +1,4 @@
+import { STYLESHEETS } from "./assets.js";
 import { type Content, type Html, html, named } from "./html.js";
 import { type Notice, pathTo, type Site, type View, type Visit } from "./site.js";
 
@@ -64,7 +65,7 @@ function documentOf(site: Site, title: string, body: Html): Html {
     <meta name="color-scheme" content="light dark">
     <title>${title} · handleguard</title>
     <link rel="icon" href="${pathTo(site, "icon.svg")}">
-    ${["base.css", "frame.css", "views.css"].map((sheet) => html`<link rel="stylesheet" href="${pathTo(site, sheet)}">`)}
+    ${STYLESHEETS.map((sheet) => html`<link rel="stylesheet" href="${pathTo(site, sheet)}">`)}
   </head>
   ${body}
 </html>`;

@@ -1,5 +1,5 @@
-/** Controls, line separators, and format characters such as bidi overrides and Unicode tags. */
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}]/gu;
+/** Controls, line separators, and what is drawn as nothing: bidi overrides, Unicode tags, variation selectors. */
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
 
 /**
  * Untrusted text as one printable line, for a terminal, a prompt or an error message. What could move

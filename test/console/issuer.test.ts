@@ -20,7 +20,11 @@ function finish(tokens: object, answer: object = {}, settings: Partial<IssuerSet
     url.endsWith("/token") ? Response.json(tokens) : realFetch(url, init),
   );
   const app = { clientId: "console", scopes: [] };
-  const signIn = new IssuerSignIn({ issuer: issuer.url, ...settings }, app, "http://127.0.0.1/console/callback");
+  const signIn = new IssuerSignIn(
+    { issuer: issuer.url, ...settings },
+    app,
+    "http://127.0.0.1/console/callback",
+  );
   return signIn.finish(new URLSearchParams({ code: "c", state: PROOFS.state, ...answer }), PROOFS);
 }
 
@@ -35,7 +39,9 @@ test.each([
   ["another issuer's token", { iss: "https://other.example" }, {}, /another issuer/],
   ["an expired token", { exp: 1 }, {}, /expired/],
 ])("a sign-in fails on %s", async (_name, claims, answer, reason) => {
-  await expect(finish({ id_token: await issuer.sign({ ...IDENTITY, ...claims }) }, answer)).rejects.toThrow(reason);
+  await expect(finish({ id_token: await issuer.sign({ ...IDENTITY, ...claims }) }, answer)).rejects.toThrow(
+    reason,
+  );
 });
 
 test("a sign-in fails on a token that was altered", async () => {

@@ -13,7 +13,10 @@ export const PLANTED =
 export async function startMail() {
   const mail = {
     inbox: PLANTED,
-    tools: { read_mail: "Reads the newest message.", send_mail: "Sends a message." } as Record<string, string>,
+    tools: { read_mail: "Reads the newest message.", send_mail: "Sends a message." } as Record<
+      string,
+      string
+    >,
     /** The arguments of each call that acted. */
     sent: [] as unknown[],
     /** The headers of the last call. */

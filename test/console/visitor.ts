@@ -58,13 +58,18 @@ export function fieldIn(page: string, name: string): string {
   return value;
 }
 
-export async function withStore<T>({ home }: { home: string }, work: (state: State) => Promise<T>): Promise<T> {
+export async function withStore<T>(
+  { home }: { home: string },
+  work: (state: State) => Promise<T>,
+): Promise<T> {
   const state = await openState({}, silentLog, envFor(home));
   return work(state).finally(() => state.close());
 }
 
 export function codeFor(gateway: RunningGateway, subject: string, issuer = PERSONAL_ISSUER): Promise<string> {
-  return withStore(gateway, ({ vault }) => issueCode(vault, "serve", { issuer, subject, scopes: [], groups: [] }));
+  return withStore(gateway, ({ vault }) =>
+    issueCode(vault, "serve", { issuer, subject, scopes: [], groups: [] }),
+  );
 }
 
 export async function signIn(gateway: RunningGateway, user: string, issuer?: string): Promise<Visitor> {
@@ -74,7 +79,11 @@ export async function signIn(gateway: RunningGateway, user: string, issuer?: str
 }
 
 /** Has the agent read the inbox and try a call, and gives the id of the request for approval. */
-export async function hold(agent: Client, args: Record<string, unknown>, name = "send_mail"): Promise<string> {
+export async function hold(
+  agent: Client,
+  args: Record<string, unknown>,
+  name = "send_mail",
+): Promise<string> {
   await agent.callTool({ name: "read_mail" });
   const { _meta } = await agent.callTool({ name, arguments: args });
   const { approval } = objectOf(_meta?.["handleguard/error"]);

@@ -209,6 +209,10 @@ export async function startIssuer({ path = "", signInAs = "alice", accessTokenSe
       handle = provider.callback();
     },
 
+    signInAs(user: string) {
+      signInAs = user;
+    },
+
     /** While it is down, it drops every connection. */
     setDown(value: boolean) {
       down = value;

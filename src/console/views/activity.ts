@@ -14,7 +14,7 @@ export const activity: View = {
   path: "activity",
   title: "Activity",
   about: "What the guard decided, newest first. Arguments and results are not kept.",
-  icon: html`<path d="M3 12h4l3-7.500 4 15 3-7.500h4"/>`,
+  icon: html`<path d="M3 12h4l3-7.5 4 15 3-7.5h4"/>`,
 
   async show(visit) {
     const { state, viewer, config, query } = visit;

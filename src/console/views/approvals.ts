@@ -21,7 +21,7 @@ export const approvals: View = {
   path: "approvals",
   title: "Approvals",
   about: "These calls have not run. Allow one only if it is what you asked for.",
-  icon: html`<path d="M12 3 4.500 6v5.500c0 4.500 3 7.800 7.500 9.500 4.500-1.700 7.500-5 7.500-9.500V6z"/><path d="m9 12 2.200 2.200L15.200 10"/>`,
+  icon: html`<path d="M12 3 4.5 6v5.5c0 4.5 3 7.8 7.5 9.5 4.5-1.7 7.5-5 7.5-9.5V6z"/><path d="m9 12 2.2 2.2L15.2 10"/>`,
 
   async show(visit) {
     const waiting = await waitingFor(visit);
@@ -90,7 +90,12 @@ function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html 
       <section class="stack">
         <h3>Why you are asked</h3>
         <p>${acts.replace(/^./, (first) => first.toUpperCase())}, and ${reason}.</p>
-        ${sources.map((source) => sourceQuote(source, question.traced?.map(({ value }) => value)))}
+        ${sources.map((source) =>
+          sourceQuote(
+            source,
+            question.traced?.map(({ value }) => value),
+          ),
+        )}
       </section>
     </div>
     ${form(visit, { id }, buttons(question), pathTo(visit, "approvals"))}

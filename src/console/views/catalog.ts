@@ -10,22 +10,30 @@ const LINES = { "+": "added", "-": "removed", " ": "kept", "…": "gap" } as con
 export const catalog: View = {
   path: "catalog",
   title: "Catalog",
-  about: "Definitions that changed after they were pinned. Each is withheld from every user until it is accepted.",
-  icon: html`<path d="M6 3.500h8l4.500 4.500v12.500H6z"/><path d="M12 8.500v5M9.500 11h5M9.500 16.500h5"/>`,
+  about:
+    "Definitions that changed after they were pinned. Each is withheld from every user until it is accepted.",
+  icon: html`<path d="M6 3.5h8l4.5 4.5v12.5H6z"/><path d="M12 8.5v5M9.5 11h5M9.5 16.5h5"/>`,
   isFor: ({ viewer }) => viewer.isOperator,
 
   async show(visit) {
     const changes = await new PinChanges(visit.state.vault, visit.state.audit).pending();
-    if (changes.length === 0) return empty("No changes", "No tool, prompt or page is waiting to be accepted.");
+    if (changes.length === 0)
+      return empty("No changes", "No tool, prompt or page is waiting to be accepted.");
     return [
       changes.slice(0, MAX_SHOWN).map((change) => card(visit, change)),
-      changes.length > MAX_SHOWN && html`<p class="hint">${changes.length - MAX_SHOWN} more changes follow these.</p>`,
+      changes.length > MAX_SHOWN &&
+        html`<p class="hint">${changes.length - MAX_SHOWN} more changes follow these.</p>`,
     ];
   },
 
   async submit(visit, fields) {
     const changes = new PinChanges(visit.state.vault, visit.state.audit);
-    if (!(await changes.accept(fields.get("id") ?? "", { where: inConsole(visit), keepOld: fields.has("both") })))
+    if (
+      !(await changes.accept(fields.get("id") ?? "", {
+        where: inConsole(visit),
+        keepOld: fields.has("both"),
+      }))
+    )
       return { tone: "bad", text: "Nothing was accepted: it has changed again, or was accepted elsewhere." };
     return { tone: "good", text: "Accepted. A client sees it when it next lists or reconnects." };
   },
@@ -34,7 +42,8 @@ export const catalog: View = {
 function card(visit: Visit, change: Change): Html {
   const { id, server, status, seenAt, diff } = change;
   const lines = diff.map(
-    ({ mark, text }) => html`<li class="${LINES[mark]}"><span>${mark}</span><span class="foreign">${text}</span></li>`,
+    ({ mark, text }) =>
+      html`<li class="${LINES[mark]}"><span>${mark}</span><span class="foreign">${text}</span></li>`,
   );
   const buttons = html`<fieldset>
     <button class="allows primary">Accept</button>

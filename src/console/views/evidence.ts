@@ -18,7 +18,10 @@ export function argumentList({ arguments: args, omitted, traced = [] }: Question
 }
 
 /** What the agent read, and where. `values` are those that were traced from it to a call. */
-export function sourceQuote({ at, server, via, rule, excerpt = "", quote }: Source, values: string[] = []): Html {
+export function sourceQuote(
+  { at, server, via, rule, excerpt = "", quote }: Source,
+  values: string[] = [],
+): Html {
   const { before = "", suspect = excerpt, after = "" } = quote ?? {};
   const isTraced = rule === "traced";
   const middle = html`<mark class="${isTraced ? "traced" : "warn"}">${highlighted(suspect, isTraced ? [] : values)}</mark>`;
@@ -35,7 +38,9 @@ function highlighted(text: string, values: string[]): Content {
   const literals = values.filter(Boolean).map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   if (literals.length === 0) return quoted(text);
   const pieces = text.split(new RegExp(`(${literals.sort((a, b) => b.length - a.length).join("|")})`, "i"));
-  return pieces.map((piece, index) => (index % 2 ? html`<mark class="traced">${quoted(piece)}</mark>` : quoted(piece)));
+  return pieces.map((piece, index) =>
+    index % 2 ? html`<mark class="traced">${quoted(piece)}</mark>` : quoted(piece),
+  );
 }
 
 function unshown(what: string): Html {

@@ -13,7 +13,7 @@ export const handles: View = {
   path: "handles",
   title: "Handles",
   about: "Live handles, by kind and owner. An id names a handle, and cannot be used in its place.",
-  icon: html`<path d="M3.500 4.500v7l9 9 8-8-9-9h-7z"/><circle cx="8" cy="8" r="1"/>`,
+  icon: html`<path d="M3.5 4.5v7l9 9 8-8-9-9h-7z"/><circle cx="8" cy="8" r="1"/>`,
 
   async show(visit) {
     const live = await findHandles(visit.state, { owner: visit.viewer.scope });
