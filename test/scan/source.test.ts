@@ -1,8 +1,10 @@
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { findingsOf } from "../../src/scan/finding.js";
 import { parseSource } from "../../src/scan/source/syntax.js";
-import { checkSources } from "../../src/scan/source/tree.js";
+import { checkSources, scanTree } from "../../src/scan/source/tree.js";
 import { FIXTURES, scriptShop } from "./source-fixtures.js";
 
 const check = (files: Record<string, string>) =>
@@ -65,6 +67,43 @@ describe("source rules", () => {
   it("finds the faults of the demo's careless server, whose state is in a closure", () => {
     const code = readFileSync("src/demo/careless-server.ts", "utf8");
     expect(rulesIn({ "a.ts": code })).toEqual(["unowned-state", "predictable-id", "no-expiry"]);
+  });
+
+  it("reads past a zero in a string, and says that it cannot read UTF-16", () => {
+    const folder = mkdtempSync(join(tmpdir(), "scan-"));
+    const code = scriptShop["server.ts"];
+    writeFileSync(join(folder, "zero.ts"), `const separator = "\0";\n${code}`);
+    writeFileSync(join(folder, "wide.ts"), `\uFEFF${code}`, "utf16le");
+    const { drafts, unread } = scanTree(folder);
+    rmSync(folder, { recursive: true });
+    expect(drafts.map(({ rule }) => rule)).toContain("unowned-state");
+    expect(unread).toEqual([expect.stringContaining("wide.ts: it is not UTF-8")]);
+  });
+
+  it("takes a sweep that compares an age for an expiry", () => {
+    const code = `${scriptShop["server.ts"]}
+      const drop = (id) => baskets.delete(id);
+      server.registerTool("discard", {}, async ({ basket_id }) => drop(basket_id));`;
+    const sweep =
+      "function check() { for (const [id, age] of ages) if (age > limit) (async () => drop(id))(); }";
+    expect(rulesIn({ "a.ts": code })).toContain("no-expiry");
+    expect(rulesIn({ "a.ts": `${code}\n${sweep}` })).not.toContain("no-expiry");
+  });
+
+  it("follows a method with a map's name into the class of a field", () => {
+    const files = {
+      "shelf.ts": `export class Shelf {
+        items = new Map();
+        get(name) { return this.items.get(name); }
+        set(name, item) { this.items.set(name, item); } }`,
+      "server.ts": `class Link {
+        constructor() { this.sessions = new Shelf(); }
+        open(name) { this.sessions.set(name, {}); }
+        read(name) { return this.sessions.get(name); } }
+        server.tool("open", {}, ({ name }) => link.open(name));
+        server.tool("read", {}, ({ name }) => link.read(name));`,
+    };
+    expect(check(files)).toContainEqual(expect.objectContaining({ rule: "unowned-state", file: "shelf.ts" }));
   });
 
   it("leaves alone comments, strings, tables, caches and unrelated randomness", () => {

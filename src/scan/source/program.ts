@@ -40,6 +40,10 @@ export class Program {
   readonly #variables = new Map<Scope, Map<string, Variable>>();
   readonly #functions = new Map<string, Scope[]>();
   readonly #functionsByFile = new Map<string, Scope[]>();
+  readonly #methods = new Map<string, Scope[]>();
+  /** The class of each `this.name = new Class()`, by name and file. */
+  readonly #classes = new Map<string, string>();
+
   constructor(readonly files: readonly SourceFile[]) {
     this.scopes = files.flatMap((file) => file.scopes);
     for (const scope of this.scopes) this.#declare(scope);
@@ -47,8 +51,11 @@ export class Program {
       for (const mention of mentions) this.variable(mention)?.mentions.push(mention);
       for (const assignment of assignments) {
         for (const { values } of this.assigned(assignment)) values.push(assignment.value);
+        this.#noteClass(assignment);
       }
     }
+    for (const scope of this.scopes)
+      if (scope.owner) addTo(this.#methods, `${scope.owner}.${scope.name}`, scope);
   }
 
   variable({ name, scope }: Pick<Mention, "name" | "scope">): Variable | undefined {
@@ -81,7 +88,10 @@ export class Program {
   }
 
   callees(call: Call): Scope[] {
-    return this.functionsAt(call.callee, call.method);
+    const field = /^(?:this|self)\.(#?\w+)\.\w+$/.exec(call.callee.text)?.[1];
+    const made = field && this.#classes.get(`${field} ${call.scope.file.path}`);
+    const methods = made ? this.#methods.get(`${made}.${call.method}`) : undefined;
+    return methods?.slice(0, MAX_NAMESAKES) ?? this.functionsAt(call.callee, call.method);
   }
 
   /** The variables that an assignment sets. */
@@ -99,6 +109,12 @@ export class Program {
         if (param) yield [arg, param];
       }
     }
+  }
+
+  #noteClass({ target, value, form }: Assignment): void {
+    const field = form === "field" ? target.text : /^(?:this|self)\.(#?\w+)$/.exec(target.text)?.[1];
+    const made = field && /^(?:new )?([A-Z]\w*)[(<]/.exec(value.text.slice(0, 100))?.[1];
+    if (made) this.#classes.set(`${field} ${target.scope.file.path}`, made);
   }
 
   #declare(scope: Scope): void {

@@ -11,7 +11,7 @@ import { lastName, pathOf, type Scope, type Span } from "./syntax.js";
 const NAMES_SOMETHING =
   /(?:\b|_)(id|uuid|pid|handle|token|name|key|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
 const EXPIRY =
-  /ttl|expir|idle|stale|evict|max_?age|setTimeout|setInterval|call_later|last_?(used|access|activ|seen)/i;
+  /ttl|expir|idle|stale|evict|max_?age|\bage\b|setTimeout|setInterval|call_later|last_?(used|access|activ|seen)/i;
 const EXTERNAL_READ =
   /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query|execute)$/i;
 

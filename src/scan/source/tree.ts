@@ -43,7 +43,8 @@ export function scanTree(
     try {
       if (statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 8 MB");
       const text = new TextDecoder().decode(readFileSync(path));
-      if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+      // UTF-16 has zeros from its first line on. Further in, a zero is a character of some string.
+      if (text.slice(0, 8).includes("\0")) throw new Error("it is not UTF-8 text");
       if (/\.html?$/i.test(path)) pages.push(checkPage(shown, text));
       else files.push(parseSource(shown, ownCode(text)));
     } catch (error) {
