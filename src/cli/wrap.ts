@@ -130,7 +130,7 @@ function credentialsFor(
 ) {
   const headers = { ...server.headers, ...parseHeaders(header) };
   const [url] = server.url ?? [];
-  return url && !server.credentials
+  return url && !server.credentials && !server.userKey
     ? oauthCredentials({ url, clientId, headers }, state)
     : createCredentials({ ...server, name, headers }, state);
 }

@@ -91,7 +91,7 @@ export const allowRule = z
   })
   .refine((rule) => Object.keys(rule).length > 0, "must name users, groups, roles or an issuer");
 
-const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be the name of an HTTP header");
+export const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be the name of an HTTP header");
 const headerValue = z
   .string("must be text: put it in quotes")
   .trim()

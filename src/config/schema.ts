@@ -11,6 +11,7 @@ import { fleetFields } from "./fleet.js";
 import { handlesSchema, kindsOf } from "./handles.js";
 import { handlesOf, presetName } from "./presets.js";
 import { notifyFields, telemetryFields } from "./telemetry.js";
+import { userKeyProblem, userKeySchema } from "./user-key.js";
 
 export const SERVER_NAME = /^[A-Za-z\d][\w.-]{0,63}$/;
 export const SERVER_NAME_HELP =
@@ -52,6 +53,7 @@ export const serverSchema = z
     idle: duration.optional(),
     maxProcesses: z.coerce.number("must be a number").int().min(1, "must be at least 1").default(64),
     ...serverAuthFields,
+    userKey: userKeySchema.optional(),
     trusted: flag.default(false),
     tools: section(z.record(z.string(), tool)),
     preset: presetName.optional().describe("Ready-made handle rules for a known server."),
@@ -66,6 +68,8 @@ export const serverSchema = z
       if (server.url && server[key]) complain(key, "is only for a server with `command`");
     for (const key of HTTP_KEYS)
       if (server.command && server[key]) complain(key, "is only for a server with `url`");
+    const keyProblem = userKeyProblem(server);
+    if (keyProblem) complain("userKey", keyProblem);
     if (new Set(server.url).size < (server.url?.length ?? 0)) complain("url", "names a replica twice");
     if (server.shared && server.credentials && server.credentials.type !== "client_credentials") {
       complain(

@@ -11,6 +11,7 @@ import type { Credentials } from "./upstream/credentials.js";
 import { Processes } from "./upstream/processes.js";
 import { Replicas } from "./upstream/replicas.js";
 import { stdioLink } from "./upstream/stdio-link.js";
+import { UserKeys } from "./upstream/user-keys.js";
 
 /** What most programs cannot start without. Under `serve`, a child gets these and its `env`, and nothing else. */
 const BASIC_ENV = [
@@ -55,6 +56,7 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
     env: { ...inherited, ...server.env },
     cwd: server.cwd === undefined ? undefined : resolve(folder, server.cwd),
     showStderr: !serving || server.showStderr,
+    keyVariable: server.userKey?.env,
   };
   const upstream = server.url
     ? new Replicas({
@@ -65,7 +67,12 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
         vault: state.vault,
         resumeSessions: serving,
       })
-    : new Processes(stdioLink(name, child, state.log), options, server.maxProcesses);
+    : new Processes(
+        (key) => stdioLink(name, child, state.log, key),
+        options,
+        server.maxProcesses,
+        server.userKey && new UserKeys(state.vault, name),
+      );
 
   const endpoint = new Endpoint(guard, policy, upstream, state.log);
   endpoint.onFirstCatalog = findingsLogger(name, server, state.log);

@@ -1,10 +1,12 @@
 import type { Runtime } from "../../auth/issuer-client.js";
 import type { Principal } from "../../auth/principal.js";
 import type { CredentialSettings } from "../../config/auth.js";
+import type { UserKeySettings } from "../../config/user-key.js";
 import type { Log } from "../../events/log.js";
 import type { Vault } from "../../store/vault.js";
 import { assertionCredentials, assertionKeys } from "./assertion.js";
 import { grantCredentials } from "./oauth-grants.js";
+import { UserKeys } from "./user-keys.js";
 
 export { assertionKeys };
 
@@ -30,10 +32,11 @@ interface Server {
   url?: string | readonly string[];
   headers?: Readonly<Record<string, string>>;
   credentials?: CredentialSettings;
+  userKey?: UserKeySettings;
 }
 
 export function createCredentials(
-  { name, url, headers, credentials }: Server,
+  { name, url, headers, credentials, userKey }: Server,
   {
     vault,
     log,
@@ -42,16 +45,35 @@ export function createCredentials(
   }: Runtime & { vault: Vault; log: Log; publicUrl?: string },
 ): Credentials {
   const fixed = fixedCredentials(headers);
-  if (!credentials) return fixed;
+  const base = userKey?.header
+    ? combined(fixed, keyCredentials(new UserKeys(vault, name), userKey.header, userKey.scheme))
+    : fixed;
+  if (!credentials) return base;
 
   const address = [url ?? []].flat()[0] ?? name;
   const source =
     credentials.type === "assertion"
       ? assertionCredentials({ audience: address, ...credentials, issuer: publicUrl }, vault, runtime.now)
       : grantCredentials({ name, url: address }, credentials, { log, ...runtime });
+  return combined(base, source);
+}
+
+function combined(base: Credentials, source: Credentials): Credentials {
   return {
     ...source,
-    headers: async (caller) => ({ ...(await fixed.headers(caller)), ...(await source.headers(caller)) }),
+    perUser: base.perUser || source.perUser,
+    headers: async (caller) => ({ ...(await base.headers(caller)), ...(await source.headers(caller)) }),
+  };
+}
+
+function keyCredentials(keys: UserKeys, header: string, scheme = ""): Credentials {
+  return {
+    perUser: true,
+    headers: async ({ principal }) => {
+      const key = (await keys.find(principal)) ?? keys.refuseMissing();
+      return { [header.toLowerCase()]: `${scheme} ${key}`.trimStart() };
+    },
+    refused: async () => false,
   };
 }
 

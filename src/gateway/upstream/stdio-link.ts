@@ -14,6 +14,8 @@ export interface Command {
   cwd?: string;
   /** A server's own log can hold handles, so unless this is set it is shown only if the server never spoke. */
   showStderr: boolean;
+  /** The variable in which a process gets its user's own key. */
+  keyVariable?: string;
 }
 
 const decoder = new TextDecoder();
@@ -22,9 +24,10 @@ const STDERR_TAIL = 2000;
 const LAST_WORDS_MS = 200;
 
 /** A link to a new child process. */
-export function stdioLink(name: string, command: Command, log: Log): OpenLink {
+export function stdioLink(name: string, command: Command, log: Log, userKey?: string): OpenLink {
   const [program = "", ...args] = command.argv;
   const { HANDLEGUARD_KEYS: _keys, HANDLEGUARD_HOME: _home, ...env } = command.env;
+  if (command.keyVariable) env[command.keyVariable] = userKey;
 
   return (events) => {
     const child = spawn(program, args, {
@@ -43,8 +46,9 @@ export function stdioLink(name: string, command: Command, log: Log): OpenLink {
       return ending;
     };
     const gone = (problem: string) => {
+      const said = userKey ? stderr.replaceAll(userKey, "[key]") : stderr;
       if (!ending)
-        log.warn({ server: name, stderr: (!spoke && stderr) || undefined }, `The server ${problem}.`);
+        log.warn({ server: name, stderr: (!spoke && said) || undefined }, `The server ${problem}.`);
       events.closed(new ServerFailure(problem));
       close();
     };

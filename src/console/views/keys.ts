@@ -1,0 +1,82 @@
+import { matchesAny } from "../../auth/access.js";
+import type { UserKeySettings } from "../../config/user-key.js";
+import { UserKeys } from "../../gateway/upstream/user-keys.js";
+import { type Html, html } from "../html.js";
+import { empty, form, time } from "../parts.js";
+import type { View, Visit } from "../site.js";
+
+/** What fits in a header and in a variable. */
+const KEY = /^[ -~]{1,4096}$/;
+
+export const keys: View = {
+  path: "keys",
+  title: "My keys",
+  about:
+    "Your own API keys. Each is stored encrypted, is used only for your calls, and is never shown again.",
+  icon: html`<circle cx="8" cy="15.5" r="4.5"/><path d="M11.3 12.2 20 3.5M16.5 7l3 3"/>`,
+
+  async show(visit) {
+    const cards = await Promise.all(
+      [...serversFor(visit)].map(([name, settings]) => card(visit, name, settings)),
+    );
+    return cards.length > 0
+      ? cards
+      : empty(
+          "No server needs a key of yours",
+          html`A server asks for one with <code>userKey</code> in the configuration.`,
+        );
+  },
+
+  async submit(visit, fields) {
+    const {
+      state,
+      viewer: { principal, owner },
+    } = visit;
+    const server = fields.get("server") ?? "";
+    if (!serversFor(visit).has(server)) return { tone: "bad", text: "That server takes no key of yours." };
+    const saved = new UserKeys(state.vault, server);
+    const about = { user: principal.subject, owner, server };
+    if (fields.has("remove")) {
+      await saved.remove(principal);
+      state.audit.record({ event: "key.removed", ...about });
+      return { tone: "good", text: `Removed your key for ${server}.` };
+    }
+    const key = fields.get("key")?.trim() ?? "";
+    if (!KEY.test(key))
+      return {
+        tone: "bad",
+        text: "Nothing was saved. A key is one line of up to 4096 plain ASCII characters: copy it again.",
+      };
+    await saved.save(principal, key);
+    state.audit.record({ event: "key.set", ...about });
+    return { tone: "good", text: `Saved. Your next call to ${server} uses it.` };
+  },
+};
+
+function serversFor({ config, viewer, host }: Visit): Map<string, UserKeySettings> {
+  const servers = Object.entries(config.servers).flatMap(([name, { userKey, allow }]) => {
+    // `wrap` has one user, and pays no heed to `allow`.
+    const mayUse = host === "console" || !allow || matchesAny(allow, viewer.principal);
+    return userKey && mayUse ? [[name, userKey] as const] : [];
+  });
+  return new Map(servers);
+}
+
+async function card(visit: Visit, server: string, { env, help }: UserKeySettings): Promise<Html> {
+  const savedAt = await new UserKeys(visit.state.vault, server).savedAt(visit.viewer.principal);
+  const fields = html`<div class="row">
+    <input class="grow" type="password" name="key" required autocomplete="off" aria-label="Key for ${server}"
+      placeholder="${savedAt ? "Paste a new key" : "Paste your key"}">
+    <button class="${!savedAt && "primary"}">${savedAt ? "Replace" : "Save"}</button>
+    ${savedAt && html`<button class="danger" name="remove" value="yes" formnovalidate>Remove</button>`}
+  </div>`;
+  return html`<section class="card padded stack">
+    <div class="row">
+      <h2>${server}</h2>
+      ${savedAt ? html`<span class="tag good">Saved ${time(savedAt)}</span>` : html`<span class="tag warn">Needed</span>`}
+    </div>
+    ${help && html`<p>${help}</p>`}
+    ${form(visit, { server }, fields)}
+    ${env && savedAt && html`<p class="hint">A change restarts your process of this server, which loses the state that it holds.</p>`}
+  </section>`;
+}
