@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import {
   EDGE_LENGTH,
+  INTERNAL_ERROR,
   INVALID_REQUEST,
   idAtEdges,
   MAX_MESSAGE_BYTES,
@@ -9,6 +10,7 @@ import {
 } from "../wire/message.js";
 
 const NEWLINE = 0x0a;
+const UNHANDLED = "handleguard failed while it handled the message.";
 const isSpace = (byte: number) => byte === 0x20 || byte === 0x09 || byte === 0x0d;
 
 export const TOO_LARGE = `The message is larger than ${MAX_MESSAGE_BYTES / 2 ** 20} MB.`;
@@ -40,15 +42,16 @@ export function readMessages(stream: Readable, handlers: LineHandlers): void {
     parts = [];
     size = 0;
     if (!tooLarge && line.every(isSpace)) return;
-    let message: Message;
     try {
       if (tooLarge) throw new MalformedMessage(INVALID_REQUEST, TOO_LARGE, idAtEdges(String(line)));
-      message = handlers.parse(line);
+      handlers.message(handlers.parse(line));
     } catch (error) {
       const [start, end] = [line.subarray(0, EDGE_LENGTH), line.subarray(-EDGE_LENGTH)];
-      return handlers.malformed(error as MalformedMessage, String(start), String(end));
+      // Thrown from a stream's listener, any fault would end the gateway for all its users.
+      const fault =
+        error instanceof MalformedMessage ? error : new MalformedMessage(INTERNAL_ERROR, UNHANDLED);
+      handlers.malformed(fault, String(start), String(end));
     }
-    handlers.message(message);
   };
 
   stream.on("data", (chunk: Buffer) => {

@@ -34,6 +34,11 @@ export function objectOf(value: unknown): JsonObject {
   return isObject(value) ? value : {};
 }
 
+/** `value` if it is a string, otherwise an empty one. `String()` would throw on `{ "toString": 1 }`. */
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
 export function arrayOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }

@@ -123,6 +123,10 @@ function isId(id: Json | undefined): id is Id {
   return typeof id === "string" || isInteger(id);
 }
 
+export function isErrorObject(error: unknown): error is ErrorObject {
+  return isObject(error) && isInteger(error.code) && typeof error.message === "string";
+}
+
 function isInteger(value: Json | undefined): boolean {
   return Number.isInteger(value instanceof ExactNumber ? Number(value.digits) : value);
 }
@@ -138,10 +142,7 @@ function findFault(message: JsonObject): string | undefined {
   if (method !== undefined && typeof method !== "string") return '"method" must be a string.';
   if (params !== undefined && !isObject(params)) return '"params" must be an object.';
   if (result !== undefined && !isObject(result)) return '"result" must be an object.';
-  if (
-    error !== undefined &&
-    !(isObject(error) && isInteger(error.code) && typeof error.message === "string")
-  ) {
+  if (error !== undefined && !isErrorObject(error)) {
     return '"error" must have a "code" and a "message".';
   }
   return (

@@ -1,7 +1,7 @@
 import type { BackChannel } from "../../guard/call.js";
 import { randomId } from "../../keys/random.js";
 import { MINUTE } from "../../wire/duration.js";
-import { isObject, type Json, objectOf } from "../../wire/json.js";
+import { isObject, type Json, objectOf, stringOf } from "../../wire/json.js";
 import {
   INVALID_PARAMS,
   type Invocation,
@@ -38,13 +38,13 @@ export class ParkedCall {
   ): Promise<Reply> {
     const { requestState, inputResponses } = request.params ?? {};
     if (requestState === undefined) return new ParkedCall(round, work).#next(round);
-    const call = parked.get(String(requestState));
+    const call = parked.get(stringOf(requestState));
     if (!call)
       throw new RpcError(
         INVALID_PARAMS,
         "This call is no longer waiting for input. Send it again without requestState.",
       );
-    parked.delete(String(requestState));
+    parked.delete(stringOf(requestState));
     call.#deliver(inputResponses);
     return call.#next(round);
   }

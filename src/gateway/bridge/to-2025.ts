@@ -1,4 +1,4 @@
-import { arrayOf, type JsonObject, objectOf } from "../../wire/json.js";
+import { arrayOf, type JsonObject, objectOf, stringOf } from "../../wire/json.js";
 import { INVALID_PARAMS, type Invocation, METHOD_NOT_FOUND, type Reply } from "../../wire/message.js";
 import { hasRounds, LIST_CHANGES, META, metaOf, VERSION_2026, withMeta } from "../../wire/protocol.js";
 import { isBroadcast, type Outbound } from "../upstream/connection.js";
@@ -59,7 +59,8 @@ function call(request: Invocation, crossing: Crossing): Promise<Reply> {
         : outbound.notify({ method, params: { ...params, progressToken } });
     }
     const wanted =
-      level !== undefined && LOG_LEVELS.indexOf(String(params?.level)) >= LOG_LEVELS.indexOf(String(level));
+      level !== undefined &&
+      LOG_LEVELS.indexOf(stringOf(params?.level)) >= LOG_LEVELS.indexOf(stringOf(level));
     if (method !== "notifications/message" || wanted) outbound.notify({ method, params });
   };
 
@@ -110,7 +111,7 @@ async function listen({ params }: Invocation, crossing: Crossing): Promise<Reply
   const uris = new Set<string>();
   for (const uri of objectOf(offered.resources).subscribe ? arrayOf(asked.resourceSubscriptions) : []) {
     const { result } = await connection.request({ method: "resources/subscribe", params: { uri } }, outbound);
-    if (result) uris.add(String(uri));
+    if (result) uris.add(stringOf(uri));
   }
 
   // The endpoint puts the client's own id in its place.

@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { textOf } from "../../handles/values.js";
 import { randomId } from "../../keys/random.js";
-import { arrayOf, isObject, type Json, type JsonObject, objectOf } from "../../wire/json.js";
+import { MINUTE } from "../../wire/duration.js";
+import { arrayOf, isObject, type Json, type JsonObject, objectOf, stringOf } from "../../wire/json.js";
 import {
   INTERNAL_ERROR,
   type Invocation,
+  isErrorObject,
   MISSING_CAPABILITY,
   type Reply,
   RpcError,
@@ -27,9 +30,9 @@ const PAUSE_MS = 250;
 export async function to2026(request: Invocation, crossing: Crossing): Promise<Reply> {
   const { peer, session, connection } = crossing;
   const { method, params } = request;
-  if (method === "resources/subscribe") session?.uris.add(String(params?.uri));
-  if (method === "resources/unsubscribe") session?.uris.delete(String(params?.uri));
-  if (method === "logging/setLevel" && session) session.logLevel = String(params?.level);
+  if (method === "resources/subscribe") session?.uris.add(stringOf(params?.uri));
+  if (method === "resources/unsubscribe") session?.uris.delete(stringOf(params?.uri));
+  if (method === "logging/setLevel" && session) session.logLevel = stringOf(params?.level);
   await session?.feed.follow(crossing);
 
   if (method === "initialize") return { result: initializeResultOf(connection.greeting, peer.version) };
@@ -116,15 +119,17 @@ async function throughTask(request: Invocation, crossing: Crossing): Promise<Rep
   try {
     for (let task = reply.result; ; task = reply.result) {
       if (task.status === "completed" && isObject(task.result)) return { result: task.result };
-      if (task.status === "failed" && isObject(task.error)) return { error: task.error } as Reply;
-      if (task.status === "cancelled") throw new RpcError(INTERNAL_ERROR, "The server cancelled the task.");
+      if (task.status === "failed" && isErrorObject(task.error)) return { error: task.error };
+      if (task.status !== "working" && task.status !== "input_required")
+        throw new RpcError(INTERNAL_ERROR, "The server's task ended without a result.");
       const open = Object.entries(objectOf(task.inputRequests)).filter(
         ([key]) => !answered.has(key) && answered.add(key),
       );
       const inputResponses = await answer(Object.fromEntries(open), crossing);
       if (inputResponses)
         await send({ method: "tasks/update", params: { taskId, inputResponses } }, crossing, meta);
-      await sleep(Math.max(Number(task.pollIntervalMs) || 0, PAUSE_MS), undefined, {
+      const asked = Number(textOf(task.pollIntervalMs)) || 0;
+      await sleep(Math.min(Math.max(asked, PAUSE_MS), MINUTE), undefined, {
         signal: crossing.outbound.signal,
       });
       reply = await send({ method: "tasks/get", params: { taskId } }, crossing, meta);

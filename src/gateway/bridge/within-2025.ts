@@ -1,3 +1,4 @@
+import { stringOf } from "../../wire/json.js";
 import type { Invocation, Reply } from "../../wire/message.js";
 import type { Listener } from "../peer.js";
 import type { Crossing } from "./crossing.js";
@@ -8,18 +9,18 @@ export async function within2025(request: Invocation, crossing: Crossing): Promi
   const { method, params } = request;
   if (method === "initialize") {
     // Versions are dates, so the earlier one sorts first.
-    const [protocolVersion] = [peer.version, String(connection.greeting.protocolVersion)].sort();
+    const [protocolVersion] = [peer.version, stringOf(connection.greeting.protocolVersion)].sort();
     return { result: { ...connection.greeting, protocolVersion } };
   }
   if (method === "logging/setLevel" && connection.options.shared) return { result: {} };
   if (method === "resources/unsubscribe") {
-    session?.uris.delete(String(params?.uri));
-    if (isWatched(String(params?.uri), crossing)) return { result: {} };
+    session?.uris.delete(stringOf(params?.uri));
+    if (isWatched(stringOf(params?.uri), crossing)) return { result: {} };
   }
   // The first update may come before the reply.
-  if (method === "resources/subscribe") session?.uris.add(String(params?.uri));
+  if (method === "resources/subscribe") session?.uris.add(stringOf(params?.uri));
   const reply = await connection.request(request, outbound);
-  if (method === "resources/subscribe" && reply.error) session?.uris.delete(String(params?.uri));
+  if (method === "resources/subscribe" && reply.error) session?.uris.delete(stringOf(params?.uri));
   return reply;
 }
 

@@ -3,6 +3,7 @@ import { bearerToken, type Resource, requireScopes } from "../../auth/authentica
 import type { Principal } from "../../auth/principal.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { Vault } from "../../store/vault.js";
+import { stringOf } from "../../wire/json.js";
 import {
   HEADER_MISMATCH,
   isRequest,
@@ -101,7 +102,7 @@ export class McpRoute {
     const accepts = acceptsOf(headers);
     if (!accepts.json && !accepts.events)
       throw new HttpError(406, "Accept application/json and text/event-stream.");
-    const scopes = message.method === "tools/call" && this.toolScopes.get(String(message.params?.name));
+    const scopes = message.method === "tools/call" && this.toolScopes.get(stringOf(message.params?.name));
     if (scopes) requireScopes(principal, scopes, this.resource);
 
     const cancel = new AbortController();

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Catalog } from "../../catalog/catalog.js";
 import { textOf } from "../../handles/values.js";
 import { decodeHeader, mirroredName, mirroredParams, PARAM_HEADER } from "../../wire/headers.js";
-import type { Json } from "../../wire/json.js";
+import { type Json, stringOf } from "../../wire/json.js";
 import { HEADER_MISMATCH, type Invocation, RpcError } from "../../wire/message.js";
 import { META, metaOf, VERSION_2026, VERSIONS_2025 } from "../../wire/protocol.js";
 import { claims2026, type Hello, helloOfEnvelope, unsupportedVersion } from "../peer.js";
@@ -39,7 +39,7 @@ export function checkParamMirrors(
   required: boolean,
 ): void {
   if (method !== "tools/call") return;
-  for (const [name, value] of mirroredParams(catalog.get(String(params?.name)), params?.arguments)) {
+  for (const [name, value] of mirroredParams(catalog.get(stringOf(params?.name)), params?.arguments)) {
     expectHeader(headers, name, value, required && value !== undefined);
   }
 }

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { CatalogCache } from "../../catalog/catalog.js";
 import type { Site } from "../../handles/kind.js";
+import { stringOf } from "../../wire/json.js";
 import { type Invocation, METHOD_NOT_FOUND, type Reply } from "../../wire/message.js";
 import type { Era } from "../../wire/protocol.js";
 import type { Listener } from "../peer.js";
@@ -31,7 +32,7 @@ export class Audience {
     const { method, params } = notification;
     // What a shared server says to nobody in particular, a log line say, could be about anybody.
     if (who === EVERYONE && !isBroadcast(method)) return;
-    const uri = method === "notifications/resources/updated" ? String(params?.uri) : undefined;
+    const uri = method === "notifications/resources/updated" ? stringOf(params?.uri) : undefined;
     for (const listener of this.listeners(who)) {
       const wanted =
         uri === undefined ||
