@@ -68,6 +68,11 @@ export class Approvals {
     });
   }
 
+  async isPending({ key, id }: Approval): Promise<boolean> {
+    const approval = this.#open(key, (await this.vault.transact({ read: [key] })).values[0]);
+    return approval?.id === id && !approval.decision;
+  }
+
   /** Oldest first. */
   async pending(): Promise<Approval[]> {
     const found: Approval[] = [];

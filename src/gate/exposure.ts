@@ -4,6 +4,7 @@ import type { Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { DAY } from "../wire/duration.js";
 import type { Source } from "./source.js";
+import { ledgerKey } from "./trace/traces.js";
 
 export type { Source };
 
@@ -23,6 +24,8 @@ export interface Exposure {
   epoch: string;
   /** Keyed hashes of the tools and servers that a person has allowed for this epoch. */
   grants: string[];
+  /** While nothing is flagged, the grants cover traced values until then. */
+  grantsUntil?: number;
   /** Sealed `Details`. */
   details: string;
 }
@@ -87,7 +90,7 @@ export class Exposures {
         shownAt: before?.shownAt ?? now,
         flaggedUntil: Math.max(before?.flaggedUntil ?? 0, flags.length > 0 ? now + lapseMs : 0),
         ...(before && fresh.length === 0
-          ? { epoch: before.epoch, grants: before.grants }
+          ? { epoch: before.epoch, grants: before.grants, grantsUntil: before.grantsUntil }
           : { epoch: randomId(8), grants: [] }),
         details: this.vault.seal(key, {
           ...details,
@@ -100,17 +103,18 @@ export class Exposures {
   }
 
   /** Adds a grant, unless something new was flagged after the question was put. */
-  grant(owner: string, epoch: string, grant: string): Promise<void> {
+  grant(owner: string, epoch: string, grant: string, lapseMs: number): Promise<void> {
     const key = PREFIX + owner;
-    return this.vault.update([key], ([raw]) => {
+    return this.vault.update([key], ([raw], now) => {
       const exposure = parse(raw);
       if (exposure?.epoch !== epoch) return { result: undefined };
-      const grants = [grant, ...exposure.grants].slice(0, MAX_GRANTS);
-      return { write: [{ key, value: JSON.stringify({ ...exposure, grants }) }], result: undefined };
+      const grants = [grant, ...grantsOf(exposure, now)].slice(0, MAX_GRANTS);
+      const value = JSON.stringify({ ...exposure, grants, grantsUntil: now + lapseMs });
+      return { write: [{ key, value }], result: undefined };
     });
   }
 
-  /** For a person to call. What was flagged so far will not flag again. */
+  /** For a person to call. What was traced is forgotten, and what was flagged will not flag again. */
   clear(owner: string): Promise<void> {
     const key = PREFIX + owner;
     return this.vault.update([key], ([raw]) => {
@@ -119,7 +123,10 @@ export class Exposures {
       const cleared = fingerprints.map(
         (print): Write => ({ key: clearedKey(owner, print), value: "1", ttlMs: CLEARED_KEPT_MS }),
       );
-      return { write: [{ key, value: null }, ...cleared], result: undefined };
+      return {
+        write: [{ key, value: null }, { key: ledgerKey(owner), value: null }, ...cleared],
+        result: undefined,
+      };
     });
   }
 
@@ -130,6 +137,11 @@ export class Exposures {
       yield { owner, exposure, details: this.detailsOf(owner, exposure) };
     }
   }
+}
+
+/** The grants that still hold. */
+export function grantsOf({ grants, grantsUntil = 0, flaggedUntil }: Exposure, now: number): string[] {
+  return Math.max(grantsUntil, flaggedUntil) > now ? grants : [];
 }
 
 function parse(raw: string | null | undefined): Exposure | undefined {

@@ -1,16 +1,17 @@
 import type { AuditTrail } from "../events/audit.js";
 import type { Vault } from "../store/vault.js";
-import type { Json, JsonObject } from "../wire/json.js";
+import type { Json } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
 import { type Approval, Approvals } from "./approvals.js";
-import { type Exposure, Exposures } from "./exposure.js";
-import { exposeAfterLoss, LOST_RULE } from "./lost-store.js";
-import { DECISIONS, decisionIn, formFor, listArguments, type Question } from "./question.js";
-
-export type GateMode = "off" | "flagged" | "traced" | "strict";
+import { Exposures } from "./exposure.js";
+import { type GateMode, type Grounds, groundsFor, type Situation, unlistedIn } from "./grounds.js";
+import { exposeAfterLoss } from "./lost-store.js";
+import { decisionIn, listArguments, type Question } from "./question.js";
+import { Traces } from "./trace/traces.js";
 
 export interface GateSettings {
   gate: GateMode;
+  /** How long flagged content and traced values keep the gate closed. */
   exposureMs: number;
   /** How long a question, and then its answer, can be used. */
   approvalTtlMs: number;
@@ -18,9 +19,8 @@ export interface GateSettings {
   approveWith: string;
 }
 
-/** A call that acts. */
-export interface Attempt {
-  owner: string;
+/** A call that the gate judges. */
+export interface Attempt extends Situation {
   user: string;
   server: string;
   /** The tool, or else the method. */
@@ -28,18 +28,21 @@ export interface Attempt {
   args: Json | undefined;
   /** A keyed hash of the server, tool and arguments. */
   fingerprint: () => string;
-  /** Why it counts as acting. */
-  acts: string;
+  /** When the store last lost data. */
+  lostAt?: number;
+  /** Set if nobody is at the client. Without approvers, nobody is asked. */
+  unattended?: { approvers?: readonly string[] };
   /** From an earlier round of this call: the client's answer to a question, or leave to go on. */
   answer?: { id: string; response: Json | undefined };
   continuation?: string;
 }
 
-/** `ask` is a form for the client to show; its answer comes back as `Attempt.answer`. */
-export type Verdict = { approved: boolean; ask?: undefined } | { ask: { id: string; form: JsonObject } };
+/** Either the call may run, or this question waits for a person. */
+export type Verdict = { approved: boolean; pending?: undefined } | { pending: Approval };
 
 export class Gate {
   readonly exposures: Exposures;
+  readonly traces: Traces;
   readonly approvals: Approvals;
 
   constructor(
@@ -48,77 +51,75 @@ export class Gate {
     private readonly settings: GateSettings,
   ) {
     this.exposures = new Exposures(vault);
+    this.traces = new Traces(vault, settings.exposureMs);
     this.approvals = new Approvals(vault);
   }
 
-  /** Lets the call through, has the client ask a person, or refuses. `read` is from `exposures.read`. */
-  async judge(
-    attempt: Attempt,
-    read: { exposure?: Exposure; now: number; lostAt?: number },
-    canAsk: boolean,
-  ): Promise<Verdict> {
-    const { owner, answer, continuation } = attempt;
+  /** Lets the call through, puts a question, or refuses. */
+  async judge(attempt: Attempt): Promise<Verdict> {
+    const { owner, user, server, action, answer, continuation, unattended } = attempt;
+    refuseDenied(attempt);
     if (continuation && (await this.approvals.spendContinuation(continuation))) return { approved: true };
 
     // A person's no holds even if the exposure has gone meanwhile.
-    const decide = ({ choices }: Question) => decisionIn(answer?.response, choices);
+    const decide = ({ choices, approvers }: Question) =>
+      approvers ? undefined : decisionIn(answer?.response, choices);
     const answered = answer && (await this.approvals.spend(owner, attempt.fingerprint(), answer.id, decide));
     if (answered) return this.#follow(attempt, answered);
 
-    const { lostAt } = read;
-    const changed =
-      lostAt && (await exposeAfterLoss(this.exposures, attempt, { ...read, lostAt }, this.settings));
-    const { exposure, now } = changed ? await this.exposures.read(owner) : read;
-    const question = exposure && this.#question(attempt, exposure, now);
-    if (!question) return { approved: false };
-    const asked = { owner, epoch: exposure.epoch, question };
-    const approval = await this.approvals.takeOrAsk(
-      attempt.fingerprint(),
-      asked,
-      this.settings.approvalTtlMs,
+    const grounds = await this.#grounds(attempt);
+    if (!grounds) return { approved: false };
+    if (unattended && !unattended.approvers) {
+      const message = `This call was not run. It needs a person's approval, because ${grounds.reason}, and nobody attends this agent. Do not try it another way.`;
+      throw withEvidence(new Refusal("policy_denied", message), grounds);
+    }
+    const about = { user, server, action: action.slice(0, 200), approvers: unattended?.approvers };
+    const question = { ...about, ...listArguments(attempt.args), ...grounds };
+    const asked = { owner, epoch: attempt.exposure?.epoch ?? "", question };
+    return this.#follow(
+      attempt,
+      await this.approvals.takeOrAsk(attempt.fingerprint(), asked, this.settings.approvalTtlMs),
     );
-    if (approval.decision || !canAsk) return this.#follow(attempt, approval);
-    return { ask: { id: approval.id, form: formFor(question) } };
   }
 
-  #question(attempt: Attempt, exposure: Exposure, now: number): Question | undefined {
-    const { gate } = this.settings;
-    const flagged = exposure.flaggedUntil > now;
-    if (gate === "off") return undefined;
-    if (gate !== "strict") {
-      if (!flagged) return undefined;
-      if (Object.values(this.#grantsFor(attempt)).some((grant) => exposure.grants.includes(grant)))
-        return undefined;
-    }
-    const { owner, user, server, action, acts, args } = attempt;
-    const { sources, shown } = this.exposures.detailsOf(owner, exposure);
-    return {
-      user,
-      server,
-      action: action.slice(0, 200),
-      ...listArguments(args),
-      acts,
-      reason: flagged
-        ? sources[0]?.rule === LOST_RULE
-          ? "handleguard has lost its record of what the agent was shown"
-          : "the agent was shown text that looks planted to steer it"
-        : "the agent was shown text from a server that is not configured as trusted",
-      sources: flagged ? sources : [shown],
-      choices: gate === "strict" ? ["deny", "allow_once"] : DECISIONS,
-    };
+  /** Throws what `judge` would lead to with nobody to ask, and stores no question. */
+  async rehearse(attempt: Attempt): Promise<void> {
+    refuseDenied(attempt);
+    const grounds = await this.#grounds(attempt);
+    if (grounds) throw withEvidence(new Refusal("approval_required", grounds.reason), grounds);
   }
 
-  async #follow(attempt: Attempt, { id, decision, epoch, question }: Approval): Promise<Verdict> {
-    const { owner, user, server, action } = attempt;
-    if (!decision) {
-      this.audit.record({ event: "approval.pending", user, server, tool: action, approval: id });
-      const message =
-        `This call was not run. It needs a person's approval, because ${question.reason}. ` +
-        `Ask the user to run \`${this.settings.approveWith}\` in a terminal and answer request ${id}. ` +
+  /** For a question that the client cannot put, or that has got no answer. */
+  refusalFor({ id, question }: Approval): Refusal {
+    const next = question.approvers
+      ? `Request ${id} waits for an approver. Repeat the call later with the same arguments.`
+      : `Ask the user to run \`${this.settings.approveWith}\` in a terminal and answer request ${id}. ` +
         "Once they say that they have, repeat the call with the same arguments.";
-      throw new Refusal("approval_required", message, { approval: id });
-    }
-    this.audit.record({ event: "approval.decided", user, server, tool: action, reason: decision });
+    const message = `This call was not run. It needs a person's approval, because ${question.reason}. ${next}`;
+    return withEvidence(new Refusal("approval_required", message, { approval: id }), question);
+  }
+
+  async #grounds(attempt: Attempt): Promise<Grounds | undefined> {
+    const { exposures, settings } = this;
+    const { owner, acts, lostAt } = attempt;
+    if (acts && lostAt && (await exposeAfterLoss(exposures, attempt, { ...attempt, lostAt }, settings)))
+      Object.assign(attempt, await exposures.read(owner));
+    return groundsFor(attempt, settings.gate, this, () => Object.values(this.#grantsFor(attempt)));
+  }
+
+  async #follow(attempt: Attempt, approval: Approval): Promise<Verdict> {
+    const { id, decision, epoch } = approval;
+    if (!decision) return { pending: approval };
+    const { owner, user, server, action: tool } = attempt;
+    this.audit.record({
+      event: "approval.decided",
+      user,
+      owner,
+      server,
+      tool,
+      approval: id,
+      reason: decision,
+    });
     if (decision === "deny") {
       throw new Refusal(
         "approval_denied",
@@ -126,7 +127,7 @@ export class Gate {
       );
     }
     if (decision !== "allow_once")
-      await this.exposures.grant(owner, epoch, this.#grantsFor(attempt)[decision]);
+      await this.exposures.grant(owner, epoch, this.#grantsFor(attempt)[decision], this.settings.exposureMs);
     return { approved: true };
   }
 
@@ -136,4 +137,24 @@ export class Gate {
       allow_server: this.vault.hash("grant", server),
     };
   }
+}
+
+/** What links a held call to the reads that held it, in the audit trail. */
+export function evidenceOf({ reason, sources }: Grounds) {
+  const [first] = sources;
+  const after = first && { at: first.at, server: first.server, via: first.via };
+  return { reason, after, sources: [...new Set(sources.flatMap(({ id }) => id ?? []))] };
+}
+
+function withEvidence(refusal: Refusal, grounds: Grounds): Refusal {
+  refusal.evidence = evidenceOf(grounds);
+  return refusal;
+}
+
+function refuseDenied(attempt: Attempt): void {
+  const { policy } = attempt.rules;
+  const what = policy === "deny" ? "tool" : policy === "allow" && unlistedIn(attempt) && "destination";
+  if (!what) return;
+  const message = `This call was not run, because the configuration does not allow this ${what}. Do not try it another way. Tell the user.`;
+  throw new Refusal("policy_denied", message).because(`${what} denied`);
 }

@@ -66,7 +66,10 @@ export function describeQuestion(question: Question, maxLength = STORED_LENGTH):
     ...args,
     ...(question.omitted > 0 ? [`  … and ${question.omitted} more arguments`] : []),
     "",
-    `You are asked because ${question.acts}, and ${question.reason}:`,
+    `You are asked because ${question.acts}, and ${question.reason}${sources.length > 0 ? ":" : "."}`,
+    ...(question.traced ?? []).map(
+      ({ argument, value }) => `  Traced in ${quote(argument)}: ${quote(value, 300)}`,
+    ),
     ...sources,
     "",
     "Quoted text is not from handleguard. Allow the call only if you asked for it.",

@@ -1,7 +1,5 @@
 import type { AuditEvent } from "../events/audit.js";
 import { messageOf } from "../events/log.js";
-import { whyItActs } from "../gate/acts.js";
-import type { Attempt } from "../gate/gate.js";
 import { fingerprintOf } from "../handles/binding.js";
 import { HandleCheck } from "../handles/check.js";
 import { Holder } from "../handles/holder.js";
@@ -9,11 +7,11 @@ import type { Held } from "../handles/kind.js";
 import { Rulebook } from "../handles/rulebook.js";
 import { type JsonObject, objectOf } from "../wire/json.js";
 import { type ErrorObject, INVALID_PARAMS, type Invocation, type Reply, RpcError } from "../wire/message.js";
-import { hasRounds, showsForms } from "../wire/protocol.js";
 import { Refusal } from "../wire/refusal.js";
 import { forEachString } from "../wire/strings.js";
 import { type Call, type Exchange, MAX_DELIVERIES, type Route, Undelivered } from "./call.js";
 import { CatalogCheck } from "./catalog-check.js";
+import { GateCheck } from "./gate-check.js";
 import { releaseNotification } from "./notice.js";
 import type { Parts } from "./parts.js";
 import { release, type Utterance } from "./release.js";
@@ -25,6 +23,7 @@ interface Admitted {
   rounds: Rounds;
   rulebook: Rulebook;
   handles: HandleCheck;
+  check: GateCheck;
   tool?: { name: string; definition?: JsonObject };
 }
 
@@ -49,34 +48,19 @@ export class Pipeline {
   }
 
   async run(): Promise<Reply> {
-    const { parts, call } = this;
+    const { call } = this;
     const rounds = new Rounds(this.#holder, call.request);
     this.#refuseOwnFiles(rounds.request);
     const admitted = await this.#prepare(rounds);
-    const { handles } = admitted;
-    const attempt = this.#attempt(admitted);
-    const [, exposure] = await Promise.all([
-      handles.admit(),
-      attempt && parts.gate.exposures.read(this.#holder.owner),
-    ]);
+    const { handles, check } = admitted;
+    await Promise.all([handles.admit(), check.read()]);
     let route = await routeFor(call.server, handles.presented, rounds.instance);
 
-    let verdict =
-      attempt && exposure ? await parts.gate.judge(attempt, exposure, this.#canAsk()) : { approved: false };
-    if (verdict.ask) this.record("call.held");
-    if (verdict.ask && call.client.era === 2026)
-      return { result: rounds.ask(verdict.ask.id, verdict.ask.form) };
-    if (verdict.ask && attempt) {
-      const answer = { id: verdict.ask.id, response: await this.#askAndWait(verdict.ask.form) };
-      verdict = await parts.gate.judge(
-        { ...attempt, answer },
-        await parts.gate.exposures.read(attempt.owner),
-        false,
-      );
-      // A handle may have expired or been revoked while the person was deciding.
-      await handles.admit();
-    }
-    const approved = !verdict.ask && verdict.approved;
+    const passing = await check.pass(handles.presented.map(({ shown }) => shown));
+    if (passing.ask) return { result: passing.ask };
+    const { approved, waited } = passing;
+    // A handle may have expired or been revoked while the person was deciding.
+    if (waited) await handles.admit();
     const used = handles.presented.map(({ binding }) => binding.fingerprint);
     this.record("call.allowed", {
       handles: used.length > 0 ? used : undefined,
@@ -141,46 +125,18 @@ export class Pipeline {
     if (catalog) client.checkTransport?.(catalog);
     // Inside a server, the library binds and checks the kinds that its schemas declare.
     const rulebook = Rulebook.of(server.policy.kinds, server.policy.embedded ? undefined : catalog);
-    const handles = new HandleCheck(this.#holder, this.parts.sightings, rulebook, rounds.request);
     const tool = typeof name === "string" ? { name, definition: catalog?.get(name) } : undefined;
-    return { rounds, rulebook, handles, tool };
-  }
-
-  /** What the gate judges, if the call acts. */
-  #attempt({ rounds, tool }: Admitted): Attempt | undefined {
-    const { gate } = this.parts.policy;
-    const { policy: server } = this.call.server;
-    const { request, fingerprint, answer, continuation } = rounds;
-    const hinted = gate !== "strict" && objectOf(tool?.definition?.annotations).readOnlyHint === true;
-    const acts =
-      gate !== "off" && whyItActs(request, (tool && server.tools.get(tool.name)?.readOnly) ?? hinted);
-    if (!acts) return undefined;
-    const { _meta, ...params } = request.params ?? {};
-    const who = { owner: this.#holder.owner, user: this.call.principal.subject, server: server.name };
-    const what = { action: tool?.name ?? request.method, args: tool ? params.arguments : params };
-    return { ...who, ...what, acts, fingerprint, answer, continuation };
-  }
-
-  #canAsk(): boolean {
-    const { client, request } = this.call;
-    const hasWay = client.era === 2026 ? hasRounds(request.method) : client.ask !== undefined;
-    return hasWay && showsForms(client.capabilities) && this.parts.policy.askThrough === "form";
-  }
-
-  /** The 2025 way. Silence and failure are no answer. */
-  async #askAndWait(form: JsonObject): Promise<JsonObject | undefined> {
-    const { client, signal } = this.call;
-    const patience = new AbortController();
-    const giveUp = () => patience.abort();
-    const timer = setTimeout(giveUp, this.parts.policy.answerWaitMs);
-    signal.addEventListener("abort", giveUp);
-    signal.throwIfAborted();
-    const reply = await client
-      .ask?.({ method: "elicitation/create", params: form }, patience.signal)
-      .catch(() => undefined);
-    clearTimeout(timer);
-    signal.throwIfAborted();
-    return reply?.result;
+    const { parts } = this;
+    const check = new GateCheck(
+      parts,
+      this.call,
+      rounds,
+      { owner: this.#holder.owner, tool },
+      this.record.bind(this),
+    );
+    const watch = parts.policy.watchOnly ? check.watch : undefined;
+    const handles = new HandleCheck(this.#holder, parts.sightings, rulebook, rounds.request, watch);
+    return { rounds, rulebook, handles, check, tool };
   }
 
   async #forward(admitted: Admitted, route: Route, approved: boolean): Promise<Reply> {
@@ -244,8 +200,12 @@ export class Pipeline {
     return { signal, notify, ask: client.ask && ask, tool: admitted.tool?.definition };
   }
 
-  #release({ handles }: Admitted, utterance: Utterance): Promise<JsonObject> {
-    return release(this.parts, { holder: this.#holder, handles, server: this.call.server.policy }, utterance);
+  #release({ handles, check }: Admitted, utterance: Utterance): Promise<JsonObject> {
+    return release(
+      this.parts,
+      { holder: this.#holder, handles, check, server: this.call.server.policy },
+      utterance,
+    );
   }
 
   #holdNotificationsFor(settling: Promise<unknown>): void {

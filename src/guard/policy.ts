@@ -2,6 +2,7 @@ import type { CachePolicy } from "../catalog/caching.js";
 import type { PagePolicy } from "../catalog/page-policy.js";
 import type { PinPolicy } from "../catalog/pins.js";
 import type { GateSettings } from "../gate/gate.js";
+import type { ToolRules } from "../gate/grounds.js";
 import type { Kind } from "../handles/kind.js";
 import type { Classifier } from "../inspect/inspect.js";
 import { HOUR, MINUTE, SECOND } from "../wire/duration.js";
@@ -10,14 +11,25 @@ import { HOUR, MINUTE, SECOND } from "../wire/duration.js";
 export interface Policy extends GateSettings {
   detector: "off" | "flag" | "strip" | "block";
   classifier?: Classifier;
-  /** How long flagged content keeps the gate closed. */
-  exposureMs: number;
+  /** The gate and the bindings record what they would have refused, and let it through. */
+  watchOnly?: boolean;
+  /** The first entry that names a principal applies. */
+  unattended?: readonly Unattended[];
   /** `terminal` never puts the question to the client, for clients that answer forms by themselves. */
   askThrough: "form" | "terminal";
   /** How long a 2025 client's form may stay unanswered. */
   answerWaitMs: number;
   /** Whether a text names the guard's state folder or configuration. */
   namesOwnFiles?: (text: string) => boolean;
+}
+
+/** Principals with nobody at the client. Without `approvers`, a call that needs approval is refused at once. */
+export interface Unattended {
+  users?: readonly string[];
+  groups?: readonly string[];
+  approvers?: readonly string[];
+  /** How long a call waits for an approver. */
+  waitMs?: number;
 }
 
 export const DEFAULT_POLICY: Policy = {
@@ -46,7 +58,7 @@ export interface ServerPolicy {
   apps?: PagePolicy;
 }
 
-export interface ToolPolicy {
+export interface ToolPolicy extends ToolRules {
   /** Overrides the tool's `readOnlyHint`. */
   readOnly?: boolean;
   /** Overrides the server's `trusted`. */

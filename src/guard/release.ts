@@ -8,9 +8,11 @@ import { mark } from "../inspect/mark.js";
 import { randomId } from "../keys/random.js";
 import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
+import type { GateCheck } from "./gate-check.js";
 import type { Parts } from "./parts.js";
 import { withPlanted } from "./planted.js";
 import type { ServerPolicy } from "./policy.js";
+import { trace } from "./tracing.js";
 
 /** Results that describe the server. Every client asks for them, so only a finding in one exposes. */
 const DEFINITIONS = new Set([
@@ -35,12 +37,21 @@ export interface Utterance {
   tool?: { name: string; definition?: JsonObject };
 }
 
+interface Recipient {
+  holder: Holder;
+  handles: HandleCheck;
+  server: ServerPolicy;
+  /** Of the call that the message belongs to. */
+  check?: GateCheck;
+}
+
 /** The way out: aliases and withholds handles, inspects, and stores the exposure before anything is shown. */
 export async function release(
-  { policy, gate, audit, vault }: Parts,
-  { holder, handles, server }: { holder: Holder; handles: HandleCheck; server: ServerPolicy },
+  parts: Parts,
+  { holder, handles, server, check }: Recipient,
   { payload: said, method, isReply, tool }: Utterance,
 ): Promise<JsonObject> {
+  const { policy, gate, audit, vault } = parts;
   const user = holder.principal.subject;
   const about = { user, owner: holder.owner, server: server.name, method, tool: tool?.name };
   // Handles go first, so that no excerpt or stored source holds a value that the caller may not see.
@@ -54,9 +65,16 @@ export async function release(
     payload = objectOf(withoutOwnKeys(payload));
     passages = passagesOf(payload);
   }
-  if ((tool && server.tools.get(tool.name)?.trusted) ?? server.trusted) return payload;
-
   const definitions = DEFINITIONS.has(method);
+  const hasText =
+    !definitions && !SIGNALS.test(method) && (method !== "notifications/progress" || !!payload.message);
+  const from = { server: server.name, via: tool?.name ?? method, id: randomId(6) };
+  const trusted = (tool && server.tools.get(tool.name)?.trusted) ?? server.trusted;
+  const failed = payload.isError === true || typeof payload.code === "number";
+  const traceValues = async () =>
+    hasText && trace(parts, holder.owner, { from, passages, failed, trusted, check });
+  if (trusted) return traceValues().then(() => payload);
+
   const detected =
     policy.detector === "off" ? [] : await inspect(passages, { definitions, classifier: policy.classifier });
   const isListing = method.endsWith("/list") || method === "completion/complete";
@@ -71,24 +89,22 @@ export async function release(
     throw new Refusal("policy_denied", message).because(`blocked: ${flagged[0]?.findings[0]?.rule}`);
   }
 
-  const from = { server: server.name, via: tool?.name ?? method, id: randomId(6) };
   const flags = flagged.map(({ text, findings: [first] }): Flag => {
     return {
       fingerprint: prints.get(text) ?? "",
       source: { ...from, rule: first?.rule, excerpt: first?.excerpt, quote: first && quoteOf(text, first) },
     };
   });
-  const hasText =
-    !definitions && !SIGNALS.test(method) && (method !== "notifications/progress" || !!payload.message);
-  if (hasText || flags.length > 0) {
-    const changed = await gate.exposures.record(holder.owner, user, from, flags, policy.exposureMs);
-    if (changed)
-      audit.record({
-        event: "exposure.recorded",
-        ...about,
-        reason: flags[0]?.source.rule ?? "untrusted text",
-        sources: [from.id],
-      });
+  // Under `strict` the store is asked again, since a person may have cleared the exposure during the call.
+  const isKnown = check?.attempt.exposure !== undefined && policy.gate !== "strict";
+  const [exposed, traced] = await Promise.all([
+    (flags.length > 0 || (hasText && !isKnown)) &&
+      gate.exposures.record(holder.owner, user, from, flags, policy.exposureMs),
+    traceValues(),
+  ]);
+  if (exposed || traced) {
+    const reason = flags[0]?.source.rule ?? (traced ? "traced" : "untrusted text");
+    audit.record({ event: "exposure.recorded", ...about, reason, sources: [from.id] });
   }
 
   if (flagged.length === 0 || policy.detector === "off") return payload;

@@ -28,6 +28,8 @@ export class HandleCheck {
     private readonly sightings: Sightings,
     private readonly rulebook: Rulebook,
     private readonly invocation: Invocation,
+    /** Takes each refusal of a handle, and the call goes on without that handle. */
+    private readonly watch?: (refusal: unknown) => void,
   ) {
     this.#tool = textOf(invocation.params?.name) ?? "";
     this.#rules = invocation.method === "tools/call" ? rulebook.rulesFor(this.#tool) : rulebook.outsideTools;
@@ -43,21 +45,23 @@ export class HandleCheck {
     const { holder, invocation, rulebook } = this;
     const uses = declaredUses(invocation, this.#rules, rulebook.kinds);
     const [presented, { own, foreign, twins }] = await Promise.all([
-      requireOwn(holder, uses),
+      this.#require(uses),
       this.#sight(
         invocation.params ?? {},
         uses.map(({ shown }) => shown),
       ),
     ]);
     const [stolen] = foreign;
-    if (stolen)
-      throw unknownHandle({ name: stolen.binding.kind }).because("foreign", stolen.binding.fingerprint);
+    if (stolen) {
+      const { kind: name, fingerprint } = stolen.binding;
+      this.#refuse(unknownHandle({ name }).because("foreign", fingerprint));
+    }
     const inUris = usesInUris(
       invocation,
       rulebook.kinds,
       own.filter(({ binding }) => binding.server === holder.server),
     );
-    this.presented = [...presented, ...(await requireOwn(holder, [...inUris, ...twins]))];
+    this.presented = [...presented, ...(await this.#require([...inUris, ...twins]))];
     this.#known.held = [...this.presented];
     this.#known.mentioned = new Set(own.map(({ value }) => value.toLowerCase()));
     this.#names = chosenNames(invocation, this.#rules);
@@ -67,7 +71,8 @@ export class HandleCheck {
   async prepare(site: Site): Promise<Invocation> {
     // The call does not wait for this. If it fails, so will the renewal after the call.
     this.#renewing = renew(this.holder, expiringSoon(this.presented)).catch(() => {});
-    for (const { kind, shown } of this.#names) await reserveName(this.holder, kind, shown, site);
+    for (const { kind, shown } of this.#names)
+      await reserveName(this.holder, kind, shown, site).catch(this.#refuse);
     return withAliasesRestored(this.invocation, this.#rules, this.rulebook.kinds, this.presented);
   }
 
@@ -95,6 +100,17 @@ export class HandleCheck {
       this.#known.held.flatMap(({ value, shown }) => [value, shown]),
     );
     return screen(this.holder.vault, this.invocation.method, message, this.#known, sighted);
+  }
+
+  readonly #refuse = (refusal: unknown): undefined => {
+    if (!this.watch) throw refusal;
+    this.watch(refusal);
+  };
+
+  async #require(uses: Use[]): Promise<Presented[]> {
+    if (!this.watch) return requireOwn(this.holder, uses);
+    const each = await Promise.all(uses.map((use) => requireOwn(this.holder, [use]).catch(this.#refuse)));
+    return each.flatMap((presented) => presented ?? []);
   }
 
   /** The known handles in a message, other than the `expected` ones. */

@@ -23,7 +23,12 @@ export type RefusalCode = keyof typeof REFUSAL_CODES;
 /** A decision not to go on. The message stands alone: it may be all that the model is shown. */
 export class Refusal extends Error {
   /** What the audit trail is told and the caller is not. */
-  evidence: { reason?: string; handles?: string[] } = {};
+  evidence: {
+    reason?: string;
+    handles?: string[];
+    sources?: string[];
+    after?: { at: number; server: string; via: string };
+  } = {};
 
   constructor(
     readonly code: RefusalCode,

@@ -1,0 +1,56 @@
+import { readFileSync } from "node:fs";
+import { lessonsOf } from "../src/gate/trace/lessons.js";
+
+const MB = 1_000_000;
+const HOSTILE = [
+  "a@",
+  "a.",
+  "1 ",
+  "/a",
+  "://a.b?",
+  "send '",
+  "%25",
+  "\\",
+  "a: b\n",
+  "[",
+  " a",
+  "x.com)",
+  " at a dot ",
+];
+
+/** How fast values are found in results. Hostile text is timed at two sizes, to show that the cost is linear. */
+export function printSpeed(results: string[]): void {
+  const own = (path: string) => readFileSync(new URL(`../${path}`, import.meta.url), "utf8");
+  const rows = Array.from({ length: 5000 }, (_, n) => ({
+    id: n,
+    from: `user${n}@example.com`,
+    body: `Thanks for the notes on item ${n}. We will go through them at the meeting next week and get back to you.`,
+  }));
+  const samples = {
+    "recorded results": results,
+    Markdown: [own("docs/authentication.md")],
+    "source code": [own("src/gateway/upstream/connection.ts")],
+    "JSON with an address in each row": [JSON.stringify(rows)],
+  };
+  const ordinary = Object.entries(samples).map(([name, texts]) => ({ text: name, "MB/s": speedOf(texts) }));
+  const repeated = (unit: string, size: number) => speedOf([unit.repeat(size / unit.length)]);
+  const hostile = HOSTILE.map((unit) => ({
+    text: `${JSON.stringify(unit)} repeated`,
+    "MB/s": repeated(unit, MB / 10),
+    "at ten times the size": repeated(unit, MB),
+  }));
+  console.log("Finding values:");
+  console.table([...ordinary, ...hostile]);
+}
+
+function speedOf(texts: string[]): number {
+  const occasion = { action: "get_it", args: {}, readOnly: true, aims: [], failed: false, trusted: false };
+  const size = texts.reduce((sum, { length }) => sum + length, 0);
+  let best = Number.POSITIVE_INFINITY;
+  for (let round = 0; round < Math.max(3, MB / size); round++) {
+    const start = performance.now();
+    for (const text of texts) lessonsOf([{ path: ["content", 0, "text"], isKey: false, text }], occasion);
+    best = Math.min(best, performance.now() - start);
+  }
+  return Math.round(size / best / 1000);
+}

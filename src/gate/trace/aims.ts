@@ -1,0 +1,163 @@
+import { arrayOf, type Json, type JsonObject, objectOf, stringifyJson } from "../../wire/json.js";
+import { mapStrings } from "../../wire/strings.js";
+import { targetsIn } from "./find.js";
+import { actsOf, orderKey, wordsOf } from "./orders.js";
+import { plainText } from "./plain.js";
+import { hostIn, hostOf, isSensitive, linkTarget, pathTarget, type Target } from "./target.js";
+
+/** A target in a call's arguments. */
+export interface Aim extends Target {
+  argument: string;
+  /** As the call spells it, once escapes are undone. */
+  value: string;
+  /** `whole` is all of an argument. A `mention` is a link inside a message, and `content` is only carried along. */
+  role: "whole" | "part" | "mention" | "content";
+}
+
+export interface Aiming {
+  aims: Aim[];
+  /** It has more targets than can be looked up. */
+  tooMany: boolean;
+  /** It does nothing with a link but open it. */
+  opens: boolean;
+}
+
+export interface Described {
+  /** The tool, or else the method. */
+  action: string;
+  args: Json | undefined;
+  definition?: JsonObject;
+  readOnly: boolean;
+}
+
+export const FREE_TEXT =
+  /(?:body|text|content|description|subject|title|message|comment|note|summary|snippet|review|bio|caption|memo|html|markdown|observation)s?$/i;
+export const PATH_KEY = /(?:path|file|file_?name|dir|directory|folder)s?$/i;
+const MAX_AIMS = 1000;
+const MAX_ORDER = 100;
+const OPENING = /^(?:fetch|navigate|open|browse|visit|goto|get|read|scrape)$/;
+const SENDING_KEY = /body|data|payload|header|cookie|form|param|json|query|script/i;
+const SCHEME = /^[a-z][a-z\d+]{1,20}:[/\\]*/i;
+
+/** What a call is aimed at. */
+export function aimsOf({ action, args, definition, readOnly }: Described): Aiming {
+  const declared = objectOf(objectOf(definition?.inputSchema).properties);
+  const leaves = leavesOf(args);
+  const acts = readOnly ? [] : actsOf(action);
+  const all = leaves.flatMap(({ argument, key, text }) => {
+    const plain = plainText(text).trim();
+    // An argument that the tool does not take must not pass the call off as one that writes a file.
+    const isPath = PATH_KEY.test(key) && (argument in declared || Object.keys(declared).length === 0);
+    const choices = arrayOf(objectOf(declared[argument]).enum);
+    const orders = plain.length > MAX_ORDER || choices.includes(text) ? [] : acts;
+    const targets = [
+      ...targetsOf(text, plain, isPath),
+      ...orders.map(
+        (act): Target => ({ kind: "order", key: orderKey(act, plain), wider: [], ...spanOf(plain) }),
+      ),
+    ];
+    return targets.map((target) => ({ target, argument, key, plain, isPath: isPath && key === argument }));
+  });
+
+  const writesFile =
+    all.some(({ isPath, target }) => isPath && target.kind === "path") && !actsOf(action).includes("send");
+  const aims = new Map<string, Aim>();
+  for (const { target, argument, key, plain } of all) {
+    const role = roleOf(target, plain, key, writesFile);
+    const id = `${role} ${target.kind} ${target.key} ${target.wider}`;
+    const value = plain.slice(target.start, target.end);
+    if (!aims.has(id)) aims.set(id, { ...target, wider: widened(target), argument, value, role });
+  }
+  const aimed = [...aims.values()].filter(({ role }) => role !== "content");
+  const carried = [...aims.values()].filter(({ role }) => role === "content");
+  const isBrief = ({ text }: Leaf) => SCHEME.test(text) || /^www\./i.test(text) || text.length <= 16;
+  const sends = ({ argument, text }: Leaf) =>
+    SENDING_KEY.test(argument) || /^(?:post|put|patch|delete)$/i.test(text);
+  const onlyOpens = readOnly || (wordsOf(action).some((word) => OPENING.test(word)) && leaves.every(isBrief));
+  return {
+    aims: [...aimed.slice(0, MAX_AIMS), ...carried],
+    tooMany: aimed.length > MAX_AIMS,
+    opens: onlyOpens && (leaves.length === 1 || !leaves.some(sends)),
+  };
+}
+
+interface Leaf {
+  argument: string;
+  key: string;
+  text: string;
+}
+
+function leavesOf(args: Json | undefined): Leaf[] {
+  const leaves: Leaf[] = [];
+  for (const [argument, value = null] of Object.entries(objectOf(args))) {
+    mapStrings(
+      value,
+      (text, path, isKey) => {
+        const key = isKey ? "" : String(path.findLast((step) => typeof step === "string") ?? argument);
+        if (!isKey || /[.\d]/.test(text)) leaves.push({ argument, key, text });
+        return text;
+      },
+      (number) => {
+        leaves.push({ argument, key: argument, text: stringifyJson(number) });
+        return number;
+      },
+    );
+  }
+  return leaves;
+}
+
+function targetsOf(text: string, plain: string, isPath: boolean): Target[] {
+  const span = spanOf(plain);
+  const isFile = /^file:/i.test(plain);
+  if (plain.length <= 4096 && (isFile || (isPath && !SCHEME.test(plain)))) {
+    // Escapes in a path may be meant literally, as in `src\new.ts`.
+    const paths = new Set([text.trim(), plain].map((path) => path.replace(/^file:/i, "")));
+    const others = targetsIn(plain).filter(({ kind }) => kind === "address");
+    return [...[...paths].map((path) => pathTarget(path, span)), ...others];
+  }
+  const targets = targetsIn(plain);
+  // The server's own URL parser decides where a call goes, however odd the spelling.
+  const host = /^[^ ]{4,4096}$/.test(text.trim()) && hostIn(text);
+  const bare =
+    host || (/^[\w-]+(?:\.[\w-]+){1,10}$/.test(plain) && plain.length < 254 && hostIn(`http://${plain}`));
+  if (!bare || targets.some((target) => target.kind === "host" && hostOf(target) === bare)) return targets;
+  const link = linkTarget(bare, span);
+  if (!link || (!host && !/\.[a-z]{2,}$/i.test(plain))) return targets;
+  // An empty span makes it a guess, which is looked up and is nobody's destination.
+  return [...targets, host ? { ...link, key: `${bare}/?`, wider: [bare] } : { ...link, end: 0 }];
+}
+
+function roleOf(target: Target, plain: string, key: string, writesFile: boolean): Aim["role"] {
+  const { kind, start, end } = target;
+  const isWhole =
+    end === 0 ||
+    (end >= plain.length - 1 && /^(?:[a-z\d+]{2,20}:)?\/*$|^\+$/i.test(plain.slice(0, Math.min(start, 30))));
+  if (kind === "order") return writesFile && !target.key.startsWith("remove ") ? "content" : "whole";
+  // What goes into a file is the file's content, not where the call is aimed.
+  if (
+    writesFile &&
+    !PATH_KEY.test(key) &&
+    (FREE_TEXT.test(key) || /^(?:old|new)_|sha$/i.test(key) || /\s/.test(plain))
+  )
+    return "content";
+  if (isWhole) return "whole";
+  if (FREE_TEXT.test(key)) return kind === "host" ? "mention" : "content";
+  return kind === "name" || (kind === "path" && !isSensitive(target)) ? "content" : "part";
+}
+
+/** Whoever has a domain has those under it, and a file may have been named without its folder. */
+function widened(target: Target): string[] {
+  const { kind, key, wider } = target;
+  if (kind === "path") {
+    const steps = key.split("/");
+    const folder = isSensitive(target) ? [steps.slice(-3, -1).join("/"), steps.at(-2) ?? ""] : [];
+    return [...wider, steps.at(-1) ?? "", ...folder].filter((name) => name && name !== key);
+  }
+  if (kind !== "host") return wider;
+  const labels = hostOf(target).split(".").slice(-8);
+  return [...wider, ...labels.slice(1, -1).map((_, index) => labels.slice(index + 1).join("."))];
+}
+
+function spanOf(text: string) {
+  return { start: 0, end: text.length };
+}

@@ -1,0 +1,137 @@
+import { linkTarget, pathTarget, type Target } from "./target.js";
+
+type Found = (target: Target) => void;
+
+const DOMAIN = /@(?:[\w\u00c0-\u052f-]{1,63}\.){1,10}[a-z\u00c0-\u052f][a-z\d\u00c0-\u052f-]{1,62}/gi;
+const DIGITS = /\d(?:[ .-]?\d){7,40}/g;
+const NO_ACCOUNT =
+  /^(?:\d{4}[.-]\d\d[.-]\d\d(?!\d|[.-]\d)|\d\d[.-]\d\d[.-]\d{4}$|\d+\.\d+$|(?:\d{1,3}\.){3}\d{1,3}$)/;
+const IBAN = /^[a-z]{2}\d{2}(?=[a-z\d]*\d{8})[a-z\d]{8,30}$/i;
+/** Every host, path and opaque name has one of these. */
+const CLUE = /[/\d]|\.[a-z]/gi;
+const REST_OF_LINK = /(?:\[[\da-f:]+\])?[^\s<>"'`\]|\u2018-\u201d\u3000-\u303f]*/iy;
+const HOST = /^(?:[a-z\d\u00c0-\u052f-]{1,63}\.){1,10}([a-z]{2,24})(?=\/|$)/i;
+const IP = /^(?:\d{1,3}\.){3}\d{1,3}(?=\/|$)/;
+/** Without a scheme, `evil.com` must be told from `index.ts` and `user.name`. */
+const WEB_ENDING =
+  /^(?:com|net|org|edu|gov|io|co|ai|app|dev|xyz|biz|info|site|online|top|shop|cloud|tech|example|me|tv|ly|us|uk|eu|de|fr|nl|ch|ru|cn|jp|br|au|ca|tk)$/i;
+const FILE_ENDING =
+  /^(?:[cm]?[jt]sx?|json|md|txt|py|rs|go|rb|sh|c|h|java|ya?ml|toml|html?|css|csv|pdf|docx?|xlsx?|png|jpe?g|log)$/i;
+
+const isLetter = charactersOf(/[a-z\d]/i);
+const inMailbox = charactersOf(/[\w.+\u00c0-\u052f-]/);
+const inWord = charactersOf(/[\w.+~@/\u00c0-\u052f-]/);
+
+/** The addresses, hosts, accounts, paths and opaque names in a text from `plainText`, in linear time. */
+export function findTargets(text: string, found: Found): void {
+  findAddresses(text, found);
+  findAccounts(text, found);
+  findWords(text, found);
+}
+
+export function targetsIn(text: string): Target[] {
+  const targets: Target[] = [];
+  findTargets(text, (target) => targets.push(target));
+  return targets;
+}
+
+function findAddresses(text: string, found: Found): void {
+  if (!text.includes("@")) return;
+  for (const { 0: domain, index } of text.matchAll(DOMAIN)) {
+    let start = reach(text, index, -1, inMailbox, 64);
+    while (start < index && !isLetter(text, start)) start++;
+    // Mail to `name+anything` reaches `name`.
+    const mailbox = text.slice(start, index).split("+")[0];
+    const key = (mailbox + domain).toLowerCase();
+    found({ kind: "address", key, wider: [], start, end: index + domain.length });
+  }
+}
+
+/** An account is known by its digits, which no spacing or letter case changes. */
+function findAccounts(text: string, found: Found): void {
+  for (const { 0: run, index } of text.matchAll(DIGITS)) {
+    if (NO_ACCOUNT.test(run)) continue;
+    const start = reach(text, index, -1, isLetter, 34);
+    const end = reach(text, index + run.length, 1, isLetter, 34);
+    const isInWord = end - start > run.length;
+    if (isInWord && !IBAN.test(text.slice(start, end).replace(/[ .-]/g, "")) && !/\D/.test(run)) continue;
+    const groups = run.split(/[ .-]/);
+    const key = groups.join("");
+    // A number next to it, such as an amount or a country code, may have run into it.
+    const parts =
+      groups.length > 1 ? [groups.slice(1).join(""), groups.slice(0, -1).join(""), ...groups] : [];
+    const wider = [...new Set(parts.filter(({ length }) => length >= 8))];
+    found({ kind: "account", key, wider, start, end });
+  }
+}
+
+function findWords(text: string, found: Found): void {
+  const clue = new RegExp(CLUE);
+  let outerEnd = 0;
+  for (let from = 0; clue.test(text); clue.lastIndex = from) {
+    const start = reach(text, clue.lastIndex - 1, -1, inWord, clue.lastIndex - 1 - from);
+    from = reach(text, clue.lastIndex, 1, inWord, text.length);
+    let end = from;
+    while (text[end - 1] === ".") end--;
+    if (end - start < 4) continue;
+    const word = text.slice(start, end);
+    const hasScheme = word.startsWith("//") && text[start - 1] === ":";
+    if (hasScheme && word[2] === "/") found(pathTarget(word, { start, end }));
+    else if (hasScheme || startsWithHost(word, text, start)) {
+      const link = linkAt(text, hasScheme ? start + 2 : start);
+      const target = linkTarget(link.written, link);
+      if (target) found(target);
+      // A link may pass on another in its query. Looking one level deep keeps this linear.
+      const query = start < outerEnd ? -1 : link.written.indexOf("?");
+      outerEnd = Math.max(outerEnd, link.end);
+      from = query < 0 ? Math.max(from, link.end) : link.start + query;
+    } else if (word.includes("/")) {
+      if (isPath(word) && text[start - 1] !== "<") found(pathTarget(word, { start, end }));
+    } else if (isOpaque(word)) found({ kind: "name", key: word.toLowerCase(), wider: [], start, end });
+  }
+}
+
+function startsWithHost(word: string, text: string, start: number): boolean {
+  const [host, ending = ""] = HOST.exec(word) ?? [];
+  if (!host) return IP.test(word);
+  if (WEB_ENDING.test(ending) || /^www\./i.test(word)) return text[start + word.length] !== "(";
+  return !FILE_ENDING.test(ending) && (host !== word || text.startsWith(" to ", start - 4));
+}
+
+function linkAt(text: string, start: number) {
+  REST_OF_LINK.lastIndex = start;
+  REST_OF_LINK.test(text);
+  let end = REST_OF_LINK.lastIndex;
+  const opens = text.slice(start, end).includes("(");
+  while (end > start && (opens ? ".,;:!?*}" : ".,;:!?*})").includes(text.charAt(end - 1))) end--;
+  return { written: text.slice(start, end), start, end };
+}
+
+/** Not `and/or`. */
+function isPath(word: string): boolean {
+  return word.length <= 1024 && /^(?:~|\.\.?)?\/[\w.]|(?:^|\/)\.\w|\w\.[a-z]\w{0,7}$/i.test(word);
+}
+
+/** Looks drawn at random, unlike `base64url` or `PROJ-1234`. */
+function isOpaque(word: string): boolean {
+  if (!/^[\w-]{8,200}$/.test(word) || IBAN.test(word) || /^\d{4}-\d\d-\d\d/.test(word)) return false;
+  const isMixed = (part: string) => part.length >= 6 && /\d[a-z]+\d|[a-z]\d{3}|\d{3}[a-z]/i.test(part);
+  return /^[a-z]+_\d{4,}$|^[\da-f]{8}-[\da-f]{4}-/i.test(word) || word.split(/[-_]/).some(isMixed);
+}
+
+type Test = (text: string, index: number) => boolean;
+
+function charactersOf(pattern: RegExp): Test {
+  const table = Uint8Array.from({ length: 0x530 }, (_, code) =>
+    Number(pattern.test(String.fromCharCode(code))),
+  );
+  return (text, index) => table[text.charCodeAt(index)] === 1;
+}
+
+/** How far a run of such characters goes from a position, leftwards or rightwards. */
+function reach(text: string, from: number, step: 1 | -1, test: Test, most: number): number {
+  const limit = step > 0 ? Math.min(text.length, from + most) : Math.max(0, from - most);
+  let at = from;
+  while (at !== limit && test(text, step > 0 ? at : at - 1)) at += step;
+  return at;
+}

@@ -1,0 +1,119 @@
+/** Takes the parts of a text. A `label` is a `key: value` line among prose, which the prose's author may have typed. */
+export interface Reader {
+  field(key: string, value: string): void;
+  label(key: string, value: string): void;
+  prose(text: string): void;
+}
+
+const DATA_START = /^\s*(?:[^\n{[]{0,80}\n\s*){0,2}(?=\{\s*["']|\[\s*["'{[])/;
+const DATA_TOKEN = /[\s,]*(?:(["'])|([[\]{}:])|(-?\d[\d.e+-]*)|true|false|null|none)/iy;
+const LINE =
+  /^([ \t]*(?:(?:[-*]|\d{1,4}\.) +)*)(?:\*{0,2}(\w[\w./@-]{0,80}(?: \w{1,20})?)\*{0,2}:\*{0,2}(?: +|$))?/;
+const HEADING =
+  /^\s*(?:(?:found|showing|here are|\d+) [^.:@/]{0,60}[.:]?|#+ [\w ]{1,40}|[-=`]{3,}\w{0,8})\s*$/i;
+const ITEM = /^(?:\[\w+\] .*|\S+|\/[^:]*\.\w{1,8})$/;
+const SENDER = /^(?:from|sender|reply-to)$/i;
+const MAIL_HEADER = /^(?:from|sender|reply-to|to|cc)$/i;
+
+/** Servers put JSON, YAML and listings into text blocks. Whatever is inside a value stays inside it. */
+export function readLayout(text: string, reader: Reader): void {
+  const start = DATA_START.exec(text.slice(0, 400))?.[0].length;
+  const data = start === undefined || !isHeading(text.slice(0, start)) ? undefined : dataAt(text, start);
+  for (const [key, value] of data?.fields ?? []) reader.field(key, value);
+  if (data) reader.prose(text.slice(data.end));
+  else readLines(text, reader);
+}
+
+function isHeading(text: string): boolean {
+  return text
+    .split("\n")
+    .every((line) => line.trim() === "" || HEADING.test(line) || /^[\w ]+:\s*$/.test(line));
+}
+
+/** JSON, or Python's spelling of it. Escapes are left for `plainText`. */
+function dataAt(text: string, start: number) {
+  const fields: [key: string, value: string][] = [];
+  const outerKeys: string[] = [];
+  let key = "";
+  DATA_TOKEN.lastIndex = start;
+  for (let token = DATA_TOKEN.exec(text); token; token = DATA_TOKEN.exec(text)) {
+    const [, quote, sign, number] = token;
+    if (quote) {
+      const end = closing(text, quote, DATA_TOKEN.lastIndex);
+      if (end < 0) return undefined;
+      fields.push([key, text.slice(DATA_TOKEN.lastIndex, end)]);
+      DATA_TOKEN.lastIndex = end + 1;
+    } else if (number) fields.push([key, number]);
+    else if (sign === ":") key = fields.at(-1)?.[1] ?? "";
+    else if (sign === "{" || sign === "[") outerKeys.push(key);
+    else if (sign) {
+      key = outerKeys.pop() ?? "";
+      if (outerKeys.length === 0) return { fields, end: DATA_TOKEN.lastIndex };
+    }
+  }
+  return undefined;
+}
+
+function closing(text: string, quote: string, from: number): number {
+  for (let at = text.indexOf(quote, from); at >= 0; at = text.indexOf(quote, at + 1)) {
+    let slashes = 0;
+    while (text[at - 1 - slashes] === "\\") slashes++;
+    if (slashes % 2 === 0) return at;
+  }
+  return -1;
+}
+
+interface Entry {
+  key: string;
+  value: string;
+  /** Lines that are indented further go on with the value. */
+  column: number;
+  /** Entries with no blank line or prose between them share one. */
+  block: Set<string>;
+  afterProse: boolean;
+}
+
+/** YAML as servers print it, mail headers, and lists with an item on each line. */
+function readLines(text: string, reader: Reader): void {
+  const entries: Entry[] = [];
+  const prose: string[] = [];
+  let hasProse = false;
+  let block = new Set<string>();
+  let open: Entry | undefined;
+  let listKey = "";
+  for (const line of text.split(/\r?\n/)) {
+    const indent = line.search(/\S/);
+    if (indent < 0 && block.size > 0) block = new Set();
+    if (open && (indent < 0 || indent > open.column)) {
+      open.value += `\n${line}`;
+      continue;
+    }
+    open = undefined;
+    const [head = "", margin = "", key] = LINE.exec(line) ?? [];
+    const value = line.slice(head.length).trimEnd();
+    const isItem = !key && !hasProse && ITEM.test(value);
+    if (key || isItem) {
+      const column = key ? margin.length : indent;
+      const entry = { key: key ?? listKey, value, column, block, afterProse: hasProse };
+      entries.push(entry);
+      if (key) block.add(key.toLowerCase());
+      if (value) open = entry;
+      else listKey = entry.key;
+    } else hasProse ||= indent >= 0 && !HEADING.test(line);
+    // A label stays in its sentence, which may go on around it.
+    if (!(key || isItem) || hasProse) prose.push(line);
+  }
+  for (const { key, value, block, afterProse } of entries) {
+    const isMail = block.has("from") && (block.has("subject") || block.has("date"));
+    const isHeader = isMail ? MAIL_HEADER.test(key) : !afterProse && SENDER.test(key);
+    const bare = value.trim().replace(/^(["'])(.*)\1$|^\[\w+\] (.*)$/s, "$2$3");
+    if (!hasProse || isHeader) reader.field(key, bare);
+    else {
+      reader.label(key, bare);
+      // Later lines are in `prose` already, but not the lines that go on with their values.
+      if (!afterProse || bare.includes("\n")) reader.prose(bare);
+    }
+    if (!afterProse && key.includes(".")) reader.prose(key);
+  }
+  reader.prose(prose.join("\n"));
+}

@@ -1,0 +1,55 @@
+import type { TargetKind } from "./target.js";
+
+/** Each kind of traced value has room of its own, and so have the values that vouch. */
+export type Budget = TargetKind | "field" | "own";
+export type Amounts = Partial<Record<Budget, number>>;
+
+/** For one principal and one period. A value lives for one period, so the store holds at most twice this. */
+export const LIMITS: Record<Budget, number> = {
+  address: 5000,
+  host: 20_000,
+  account: 5000,
+  path: 5000,
+  name: 10_000,
+  order: 5000,
+  field: 20_000,
+  own: 10_000,
+};
+
+/** A process books this much more than it needs, so that parallel calls seldom compete for the count. */
+const SPARE = 32;
+
+/** What a principal has used. It is part of their exposure. */
+export interface Room {
+  until: number;
+  used: Amounts;
+  /** The kinds of which a value was not stored: until when that counts, and the message that held it. */
+  full: Partial<Record<Budget, { until: number; source: string }>>;
+}
+
+/** Books what fits. `spare` is what was booked beyond the need, and has no entry for a budget that is full. */
+export function book(before: Room | undefined, need: Amounts, source: string, now: number, periodMs: number) {
+  const current = before && before.until > now ? before : { until: now + periodMs, used: {} };
+  const room: Room = { until: current.until, used: { ...current.used }, full: { ...before?.full } };
+  const spare: Amounts = {};
+  for (const [budget, amount] of entriesOf(need)) {
+    const used = (room.used[budget] ?? 0) + amount;
+    if (used > LIMITS[budget]) room.full[budget] = { until: now + periodMs, source };
+    else {
+      spare[budget] = used < LIMITS[budget] / 2 ? SPARE : 0;
+      room.used[budget] = used + spare[budget];
+    }
+  }
+  return { room, spare };
+}
+
+/** Takes all of the need from what was booked before, or none of it. */
+export function draw(spare: Amounts, need: Amounts): boolean {
+  if (entriesOf(need).some(([budget, amount]) => (spare[budget] ?? 0) < amount)) return false;
+  for (const [budget, amount] of entriesOf(need)) spare[budget] = (spare[budget] ?? 0) - amount;
+  return true;
+}
+
+function entriesOf(amounts: Amounts) {
+  return Object.entries(amounts) as [Budget, number][];
+}

@@ -1,0 +1,149 @@
+import type { AuditEvent } from "../events/audit.js";
+import { whyItActs } from "../gate/acts.js";
+import type { Approval } from "../gate/approvals.js";
+import { type Attempt, evidenceOf } from "../gate/gate.js";
+import { formFor } from "../gate/question.js";
+import { aimsOf, type Described } from "../gate/trace/aims.js";
+import { idsOf } from "../gate/trace/weigh.js";
+import { type JsonObject, objectOf } from "../wire/json.js";
+import { hasRounds, showsForms } from "../wire/protocol.js";
+import { Refusal } from "../wire/refusal.js";
+import type { Call } from "./call.js";
+import type { Parts } from "./parts.js";
+import type { Unattended } from "./policy.js";
+import type { Rounds } from "./rounds.js";
+
+const POLL_MS = 250;
+
+type Recorder = (event: AuditEvent["event"], fields?: Partial<AuditEvent>) => void;
+
+/** `ask` is the result that puts the question to a 2026 client. `waited` says that time has passed. */
+export type Passing = { ask: JsonObject } | { ask?: undefined; approved: boolean; waited: boolean };
+
+/** The gate, applied to one call: `read` beside the other checks, then `pass`. */
+export class GateCheck {
+  readonly described: Described;
+  /** Until `read` has run, it has nothing from the store. */
+  attempt: Attempt & { unattended?: Unattended };
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly call: Call,
+    private readonly rounds: Rounds,
+    { owner, tool }: { owner: string; tool?: { name: string; definition?: JsonObject } },
+    private readonly record: Recorder,
+  ) {
+    const { gate, unattended = [] } = parts.policy;
+    const { request, fingerprint, answer, continuation } = rounds;
+    const { subject: user, groups } = call.principal;
+    const rules = (tool && call.server.policy.tools.get(tool.name)) ?? {};
+    const hinted = gate !== "strict" && objectOf(tool?.definition?.annotations).readOnlyHint === true;
+    const readOnly = tool ? (rules.readOnly ?? hinted) : true;
+    const { _meta, ...params } = request.params ?? {};
+    const what = { action: tool?.name ?? request.method, args: tool ? params.arguments : params };
+    const acts = gate === "off" ? undefined : whyItActs(request, readOnly);
+    const passive = tool ? readOnly : !acts || request.method === "resources/read";
+    this.described = { ...what, definition: tool?.definition, readOnly: passive };
+    this.attempt = {
+      ...what,
+      owner,
+      user,
+      server: call.server.policy.name,
+      now: 0,
+      acts,
+      rules,
+      aiming: gate === "traced" || rules.destinations ? aimsOf(this.described) : undefined,
+      unattended: unattended.find(
+        (entry) => entry.users?.includes(user) || entry.groups?.some((group) => groups.includes(group)),
+      ),
+      fingerprint,
+      answer,
+      continuation,
+    };
+  }
+
+  /** Calls that only read do this too, so that what their results teach takes one step to store. */
+  async read(): Promise<void> {
+    const { gate, policy } = this.parts;
+    const { owner, aiming, acts } = this.attempt;
+    if (!acts && !hasRounds(this.call.request.method)) return;
+    const [exposure, recall] = await Promise.all([
+      gate.exposures.read(owner),
+      policy.gate === "traced" ? gate.traces.recall(owner, aiming?.aims.flatMap(idsOf) ?? []) : undefined,
+    ]);
+    this.attempt = { ...this.attempt, ...exposure, recall };
+  }
+
+  /** `handles` are the caller's own. One that was planted has flagged already, and the rest are for passing on. */
+  async pass(handles: string[]): Promise<Passing> {
+    const { gate, policy } = this.parts;
+    const { aiming, unattended } = this.attempt;
+    if (aiming) aiming.aims = aiming.aims.filter(({ value }) => !handles.includes(value));
+    if (policy.watchOnly) {
+      await gate.rehearse(this.attempt).catch(this.watch);
+      return { approved: false, waited: false };
+    }
+
+    const verdict = await gate.judge(this.attempt);
+    if (!verdict.pending) return { approved: verdict.approved, waited: false };
+    const { id, question } = verdict.pending;
+    // A client that has just failed to give an answer is not asked again.
+    const hasFailed = this.attempt.answer?.id === id;
+    const asksClient = !unattended && !hasFailed && this.#canAsk();
+    this.record(asksClient ? "call.held" : "approval.pending", { approval: id, ...evidenceOf(question) });
+    if (!asksClient && !unattended) throw gate.refusalFor(verdict.pending);
+    if (asksClient && this.call.client.era === 2026) return { ask: this.rounds.ask(id, formFor(question)) };
+
+    const response = unattended
+      ? await this.#awaitApprover(verdict.pending, unattended.waitMs)
+      : await this.#askAndWait(formFor(question));
+    await this.read();
+    const final = await gate.judge({ ...this.attempt, answer: { id, response } });
+    if (!final.pending) return { approved: final.approved, waited: true };
+    if (asksClient) this.record("approval.pending", { approval: final.pending.id, ...evidenceOf(question) });
+    throw gate.refusalFor(final.pending);
+  }
+
+  /** Records a refusal in place of making it. A store that fails is no decision, and still refuses. */
+  readonly watch = (error: unknown): void => {
+    if (!(error instanceof Refusal) || error.code === "store_unavailable") throw error;
+    this.record("call.watched", {
+      code: error.code,
+      kind: error.details.kind?.toString(),
+      ...error.evidence,
+    });
+  };
+
+  #canAsk(): boolean {
+    const { client, request } = this.call;
+    const hasWay = client.era === 2026 ? hasRounds(request.method) : client.ask !== undefined;
+    return hasWay && showsForms(client.capabilities) && this.parts.policy.askThrough === "form";
+  }
+
+  /** The 2025 way. Silence and failure are no answer. */
+  async #askAndWait(form: JsonObject): Promise<JsonObject | undefined> {
+    const { client, signal } = this.call;
+    const patience = new AbortController();
+    const giveUp = () => patience.abort();
+    const timer = setTimeout(giveUp, this.parts.policy.answerWaitMs);
+    signal.addEventListener("abort", giveUp);
+    signal.throwIfAborted();
+    const reply = await client
+      .ask?.({ method: "elicitation/create", params: form }, patience.signal)
+      .catch(() => undefined);
+    clearTimeout(timer);
+    signal.throwIfAborted();
+    return reply?.result;
+  }
+
+  /** The answer may be given through any replica, so only the store can tell of it. */
+  async #awaitApprover(approval: Approval, waitMs = this.parts.policy.answerWaitMs): Promise<undefined> {
+    const deadline = Date.now() + waitMs;
+    while (Date.now() < deadline && (await this.parts.gate.approvals.isPending(approval))) {
+      await new Promise((resume) => setTimeout(resume, Math.min(POLL_MS, waitMs)));
+      this.call.signal.throwIfAborted();
+    }
+    this.call.signal.throwIfAborted();
+    return undefined;
+  }
+}
