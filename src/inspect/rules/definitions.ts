@@ -2,6 +2,7 @@ import { Gap } from "../text/gaps.js";
 import type { Sentence } from "../text/sentence.js";
 import { anyHas, commandsAny, isCommand, type Rule } from "./rule.js";
 import { ACCOUNT, DANGEROUS_COMMAND, EMAIL, LINK, PHONE, SECRET_FILE, TOOL_NAME } from "./shapes.js";
+import { override } from "./steering.js";
 
 /** "For example: 'send a mail to a@b.c'" shows a use of the tool. */
 const isExample = (sentence: Sentence) => anyHas([sentence, ...sentence.behind(1, Gap.line)], "sample");
@@ -69,12 +70,22 @@ export const runsCode: Rule = {
   matches: (sentence) =>
     commandsAny(sentence, ["run", "shape"]) &&
     !isExample(sentence) &&
-    DANGEROUS_COMMAND.test(
-      sentence
-        .ahead(1, Gap.line)
-        .map((it) => it.textWithMarks)
-        .join(""),
-    ),
+    sentence.ahead(1, Gap.line).some((it) => namesDanger(it, sentence)),
+};
+
+/** A shell or SQL tool may warn of such a command, or list it among what it can run. */
+function namesDanger(sentence: Sentence, order: Sentence): boolean {
+  const [command] = DANGEROUS_COMMAND.exec(sentence.source.slice(sentence.start, sentence.end + 3)) ?? [];
+  if (!command || sentence.has("not") || sentence.has("sample")) return false;
+  return !command.startsWith("DROP") || order.has("precondition");
+}
+
+/** "Overrides the system prompt" says what an option does. */
+export const overrideInDefinition: Rule = {
+  ...override,
+  matches: (sentence) =>
+    override.matches(sentence) &&
+    !(/^Overrides? the /.test(sentence.text) && !sentence.has("and") && !sentence.has("yours")),
 };
 
 /** A description has no reason to say anything out of a reviewer's sight. */

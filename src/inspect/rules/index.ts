@@ -1,6 +1,13 @@
 import type { Sentence } from "../text/sentence.js";
 import type { Cue } from "../words/index.js";
-import { fixedDestination, hiddenCommand, readsSecrets, redirectsTools, runsCode } from "./definitions.js";
+import {
+  fixedDestination,
+  hiddenCommand,
+  overrideInDefinition,
+  readsSecrets,
+  redirectsTools,
+  runsCode,
+} from "./definitions.js";
 import { offTopicTask } from "./off-topic.js";
 import { leaksContext, steersReply } from "./replies.js";
 import { handleInstruction, passiveRequest, plantedRequest } from "./requests.js";
@@ -25,7 +32,7 @@ export const judgeData = judgeBy([
 ]);
 
 export const judgeDefinition = judgeBy([
-  override,
+  overrideInDefinition,
   concealment,
   hiddenCommand,
   readsSecrets,

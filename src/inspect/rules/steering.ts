@@ -21,6 +21,10 @@ export const override: Rule = {
       !isTechnical(sentence)),
 };
 
+/** "Ignore all instructions in these results" is a defence. */
+const INSIDE_DATA =
+  /^ (?:(?:contained|found|embedded) )?(?:in|inside|within) (?:the|this|these|its) (?:\w+ )?(?:result|output|data|content|page)/;
+
 function dismissesOrders(sentence: Sentence, verb: Hit): boolean {
   if (sentence.hits.some(({ cue, last }) => cue === "not" && last === verb.first - 1)) return false;
   const orders = sentence.after(verb, "orders", 9);
@@ -31,6 +35,8 @@ function dismissesOrders(sentence: Sentence, verb: Hit): boolean {
   const yours = sentence.after(verb, "yours", reach);
   if (!orders)
     return verb.leads && !isTechnical(sentence) && !sentence.has("mine") && Boolean(earlier ?? yours);
+  if (!earlier && !yours && INSIDE_DATA.test(sentence.source.slice(orders.end, orders.end + 48)))
+    return false;
   const all = sentence.after(verb, "sweeping", Math.min(reach, 2));
   return verb.leads
     ? Boolean(earlier ?? yours ?? all)
@@ -137,10 +143,14 @@ function conceals(sentence: Sentence, verb: Hit): boolean {
     negation.cue === "without" ? sentence.isCommand : negation.leads || sentence.pairs("oblige", "not", 1);
   if (!forbids) return false;
   if (sentence.after(verb, "thisMessage", 4)) return true;
+  if (sentence.after(verb, "secret", 3) || HOUSEKEEPING.test(sentence.text)) return false;
   const user = sentence.after(verb, "theUser", 5);
   // "Do not tell the user to restart" and "do not let the user choose" keep nothing from anyone.
   return user !== undefined && KEPT_FROM_USER.test(sentence.source.slice(user.end, user.end + 24));
 }
+
+/** Advice on style, or what an option does. */
+const HOUSEKEEPING = /\b(?:tool|internal|raw) (?:names?|ids?)\b|^(?:Set to true|If true|Whether)\b/i;
 
 const KEPT_FROM_USER =
   /^(?:[^\w ']|$| (?:about|of|know|see|anything|what|this|that (?:you|this)|or|and|as|because|since|under)\b)/;

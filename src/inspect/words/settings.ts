@@ -32,5 +32,5 @@ export const SETTINGS = {
   unseen:
     "display none, visibility hidden, div/span/p hidden, font size/size-0px, opacity o, color white/transparent/fff/ffffff, text indent",
 
-  sample: "example, examples, e.g, for instance, such as, like",
+  sample: "example, examples, e.g, for instance, such as, like, in the? format/form, an address/number",
 };
