@@ -5,7 +5,7 @@ import { atEnd, end, envFor, ROOT, scratch } from "../support/cli.js";
 import { type ClientOptions, connect } from "../support/clients.js";
 
 // These run outside the repository's folder, where `handleguard` resolves through the package's exports.
-function tsxArgs(file: string): string[] {
+export function tsxArgs(file: string): string[] {
   return ["--import", join(ROOT, "node_modules/tsx/dist/loader.mjs"), join(ROOT, file)];
 }
 
