@@ -9,6 +9,10 @@ export function handleguard(name: string, convention: Convention = {}): Handles 
     development: process.env.NODE_ENV !== "production",
     keyring: async () => (await import("./store/home.js")).loadKeyring(),
     store: async (...args) => (await import("./store/open.js")).openStore(...args),
+    beforeExit(work) {
+      process.once("beforeExit", work);
+      return () => process.off("beforeExit", work);
+    },
     listenForHops: async (...args) => (await import("./hop/listen.js")).listenForHops(...args),
     forwardTo: async (...args) => (await import("./hop/forward.js")).forwardTo(...args),
   });

@@ -81,6 +81,7 @@ export class HandleServer implements Definition {
   readonly #node = lazy(() => this.#open());
   #ownStore?: Store;
   #timer?: ReturnType<typeof setInterval>;
+  #unhookExit?: () => void;
   #stopped?: Promise<void>;
 
   constructor(
@@ -114,6 +115,8 @@ export class HandleServer implements Definition {
     if (this.runtime && (kind.cleanup || kind.dispose)) {
       this.#timer ??= setInterval(() => this.sweep().catch((error) => this.#report(error)), SWEEP_MS).unref();
     }
+    // A stdio server simply runs out of work when its client leaves.
+    if (kind.dispose) this.#unhookExit ??= this.runtime?.beforeExit(() => void this.shutdown());
     return new KindField(kind);
   }
 
@@ -183,6 +186,7 @@ export class HandleServer implements Definition {
 
   shutdown(): Promise<void> {
     clearInterval(this.#timer);
+    this.#unhookExit?.();
     this.#stopped ??= this.#node.started().then(async (node) => {
       await Promise.allSettled(this.#sweeps.values());
       await node?.shutdown();

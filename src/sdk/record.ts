@@ -19,9 +19,10 @@ export function ownerKey(vault: Vault, principal: Principal): string {
   return recent(vault, ["owner", principal.issuer, principal.subject], () => ownerOf(vault, principal));
 }
 
+/** The suffix keeps it apart from the binding that a gateway on the same store makes for the same value. */
 export function recordKey(vault: Vault, owner: string, kind: KindSpec, value: string): string {
   const place = [owner, kind.server, kind.name, originOf(value)] as const;
-  return recent(vault, ["key", ...place], () => bindingKey(vault, ...place));
+  return recent(vault, ["key", ...place], () => `${bindingKey(vault, ...place)}/library`);
 }
 
 export function parseRecord(key: string, raw?: string | null): HandleRecord | undefined {

@@ -8,6 +8,8 @@ export interface NodeRuntime {
   development: boolean;
   keyring(): Promise<Keyring>;
   store: typeof openStore;
+  /** Runs `work` when the process has nothing left to do. Gives a way to call that off. */
+  beforeExit(work: () => void): () => void;
   listenForHops: typeof listenForHops;
   forwardTo: typeof forwardTo;
 }

@@ -43,6 +43,10 @@ export function defineTool(
   ) {
     throw reject("needs its fields as plain objects, `input: { … }` and `output: { … }`");
   }
+  for (const [field, value] of [...Object.entries(input), ...Object.entries(output ?? {})]) {
+    if (!(value instanceof KindField || value instanceof z.ZodType))
+      throw reject(`needs a kind or a zod 4 schema as ${field}`);
+  }
   const takes = slotsOf(input);
   const mints = slotsOf(output ?? {});
   const forbidden = takes.find(({ kind }) => kind.tools && !kind.tools.includes(name));

@@ -1,6 +1,7 @@
 // An author's mistakes show when the server starts, and a platform's convention holds for each of its servers.
 import { afterEach, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { z as z3 } from "zod/v3";
 import { silentLog } from "../../src/events/log.js";
 import { handleguard as portable } from "../../src/index.js";
 import { type Convention, handleguard } from "../../src/index.node.js";
@@ -37,6 +38,7 @@ test("a tool cannot be defined so that a handle goes unchecked or astray", () =>
   const foreign = handleguard("other").kind("note", options);
   const define = (tool: object) => () => handles.tool("t", tool, () => "");
   expect(define({ inputSchema: { note } })).toThrow("plain objects");
+  expect(define({ input: { sku: z3.string() } })).toThrow("zod 4 schema as sku");
   expect(define({ input: { note } })).toThrow("needs an `output`");
   expect(define({ input: { foreign } })).toThrow("another handleguard()");
   expect(() => handles.kind("no_te", options)).toThrow("another name or prefix");

@@ -3,6 +3,9 @@ import { z } from "zod";
 import { AuditTrail } from "../../src/events/audit.js";
 import { silentLog } from "../../src/events/log.js";
 import { endBinding, listBindings, secretOf } from "../../src/handles/binding.js";
+import { Holder } from "../../src/handles/holder.js";
+import { defineKind } from "../../src/handles/kind.js";
+import { bind } from "../../src/handles/mint.js";
 import { findHandles } from "../../src/index.node.js";
 import { newHandle } from "../../src/sdk/format.js";
 import { serverOf } from "../../src/sdk/handles.js";
@@ -39,6 +42,15 @@ describe("ownership", () => {
     const { node, basketId } = await withBasket();
     expect((await node(shop(), {}, "other").call("alice", "view", { basketId })).code).toBe("handle_unknown");
     expect((await node(shop()).call("alice", "view", { basketId })).code).toBeUndefined();
+  });
+
+  test("a gateway's binding of the same value, in the same store, leaves it whole", async () => {
+    const { handles, basketId, view } = await withBasket();
+    const alice = { issuer: ISSUER, subject: "alice", scopes: [], groups: [] };
+    const gateway = new Holder(await serverOf(handles).vault(), alice, "shop");
+    const kind = defineKind("basket");
+    await bind(gateway, { kind, value: basketId }, { instance: "replica", ownProcess: false });
+    expect((await view()).data).toEqual({ items: [] });
   });
 
   test("HTTP without a verified subject is refused, unless the loud option is set", async () => {

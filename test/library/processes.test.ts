@@ -1,9 +1,11 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { generateKey } from "../../src/keys/keyring.js";
 import { atEnd, end, scratch } from "../support/cli.js";
 import { DATABASES } from "../support/databases.js";
-import { startServer } from "./processes.js";
+import { connectStdio, startServer } from "./processes.js";
 import { callAt } from "./requests.js";
 
 const SHOP = "test/library/shop-server.ts";
@@ -42,4 +44,13 @@ test("a process that is killed in mid-call leaves no change, and its lock lapses
   await end(doomed.child, "SIGKILL");
   expect(await first).toBe("cut");
   expect((await callAt(other.url, "alice", "add", add)).data).toEqual({ items: ["x"] });
+});
+
+test("a stdio server disposes of its live objects when its client leaves", async () => {
+  const home = scratch();
+  const client = await connectStdio("test/library/sandbox-server.ts", { era: 2026 }, home);
+  await client.callTool({ name: "open" });
+  expect(existsSync(join(home, "sandbox"))).toBe(true);
+  await client.close();
+  await expect.poll(() => existsSync(join(home, "sandbox"))).toBe(false);
 });
