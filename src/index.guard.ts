@@ -6,6 +6,8 @@ import { type Handles, handleguard } from "./index.node.js";
 import type { Classifier } from "./inspect/classifier.js";
 import { guardExtension } from "./sdk/extension.js";
 import { serverOf } from "./sdk/handles.js";
+import { stateFolder } from "./store/home.js";
+import { namesAnyOf } from "./store/own-files.js";
 
 /** As the keys of the same names in `handleguard.yaml`. */
 export interface GuardOptions {
@@ -45,7 +47,7 @@ export function guard(server: string | Handles, options: GuardOptions = {}): Ser
       const { tools, ...modes } = data;
       return guardExtension(
         serverOf(handles),
-        { ...DEFAULT_POLICY, ...modes },
+        { ...DEFAULT_POLICY, ...modes, namesOwnFiles: namesAnyOf([stateFolder()]) },
         new Map(Object.entries(tools)),
       );
     },

@@ -8,8 +8,8 @@ import { LifetimeRecorder } from "../lifetimes/recorder.js";
 import { withBatchedReads } from "../store/batched.js";
 import { loadKeyring, stateFolder } from "../store/home.js";
 import { openStore } from "../store/open.js";
+import { namesAnyOf } from "../store/own-files.js";
 import { Vault } from "../store/vault.js";
-import { namesAnyOf } from "./own-files.js";
 
 /** The store, opened for a host or for an operator's command. */
 export interface State {

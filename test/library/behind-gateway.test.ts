@@ -5,7 +5,10 @@ import { connectAs, connectWrap, refusalOf, textOf } from "../support/clients.js
 import { tsxArgs } from "./processes.js";
 
 const command = [process.execPath, ...tsxArgs("examples/basket/server.ts")];
-const add = (basket: unknown, sku: string) => ({ name: "add_item", arguments: { ...(basket as object), sku } });
+const add = (basket: unknown, sku: string) => ({
+  name: "add_item",
+  arguments: { ...(basket as object), sku },
+});
 
 test("behind wrap, its handles work with no rule", async () => {
   const home = scratch();

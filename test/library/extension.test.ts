@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { type GuardOptions, guard } from "../../src/index.guard.js";
 import { newHandle } from "../../src/sdk/format.js";
+import { stateFolder } from "../../src/store/home.js";
 import { type ClientOptions, connectHttp, decide, ERAS, refusalOf, textOf } from "../support/clients.js";
 import { hostFactory, INFO, listen } from "./http.js";
 import { connectStdio } from "./processes.js";
@@ -102,6 +103,11 @@ describe("over HTTP", () => {
     const [alice, bob] = [await as("alice"), await as("bob")];
     const foreign = await bob.call("view", (await alice.call("create")).structuredContent as object);
     expect(foreign).toEqual(await bob.call("view", { basketId: newHandle("basket") }));
+  });
+
+  test("a call that names the state folder is refused", async () => {
+    const { call } = await (await start()).as("alice");
+    expect(refusalOf(await call("echo", { text: `${stateFolder()}/keys` }))).toBe("policy_denied");
   });
 
   test("its options take effect, and a misspelt one is an error", async () => {

@@ -49,7 +49,7 @@ describe("ownership", () => {
     const alice = { issuer: ISSUER, subject: "alice", scopes: [], groups: [] };
     const gateway = new Holder(await serverOf(handles).vault(), alice, "shop");
     const kind = defineKind("basket");
-    await bind(gateway, { kind, value: basketId }, { instance: "replica", ownProcess: false });
+    await bind(gateway, { kind, value: basketId, schemas: [] }, { instance: "replica", ownProcess: false });
     expect((await view()).data).toEqual({ items: [] });
   });
 

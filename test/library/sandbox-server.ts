@@ -6,7 +6,11 @@ import { handleguard } from "handleguard";
 import { z } from "zod";
 
 const handles = handleguard("sandboxes");
-const sandbox = handles.kind("sandbox", { reason: "live", state: z.null(), dispose: (path: string) => rmdir(path) });
+const sandbox = handles.kind("sandbox", {
+  reason: "live",
+  state: z.null(),
+  dispose: (path: string) => rmdir(path),
+});
 handles.tool("open", { output: { id: sandbox } }, async (_, { mint }) => {
   await mkdir("sandbox");
   return { id: await mint(sandbox, null, "sandbox") };
