@@ -94,7 +94,7 @@ function survivesFaults(start: () => Promise<Database>): () => Database {
     const { vault, get } = await replica(link.url);
     link.cut();
     // Timers fire in order, so this holds on a slow machine too.
-    const late = new Promise((resolve) => setTimeout(resolve, 1900, "late"));
+    const late = new Promise((resolve) => setTimeout(() => setImmediate(resolve, "late"), 1900));
     const calls = [vault.scan("a").next(), ...Array.from({ length: 30 }, () => get("kept"))];
     for (const call of calls.map((call) => Promise.race([call.catch((error) => error), late])))
       expect(await call).toMatchObject(UNAVAILABLE);

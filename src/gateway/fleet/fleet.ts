@@ -4,7 +4,7 @@ import { forwardTo } from "../../hop/forward.js";
 import { listenForHops } from "../../hop/listen.js";
 import { type Exchange, type HopAddress, type HopListener, NodeGone } from "../../hop/protocol.js";
 import { SECOND } from "../../wire/duration.js";
-import { isRequest, type Message } from "../../wire/message.js";
+import { INTERNAL_ERROR, isRequest, type Message, RpcError } from "../../wire/message.js";
 import { VERSION_2026 } from "../../wire/protocol.js";
 import { Refusal } from "../../wire/refusal.js";
 import type { Endpoint } from "../endpoint.js";
@@ -77,10 +77,11 @@ export class Fleet {
       relay.finish(await this.#deliver(subject, await finding, parcelOf(request, message), message, relay));
     } catch (error) {
       if (relay.signal.aborted) return true;
-      if (!(error instanceof Refusal && message && isRequest(message))) throw error;
+      const isExpected = error instanceof Refusal || error instanceof RpcError;
+      if (!(isExpected && message && isRequest(message))) throw error;
       const about = { server: endpoint.policy.name, cause: messageOf(error.cause ?? error) };
       this.state.log.error(about, "A call could not be served by the replica that owns its state.");
-      relay.refuse(message, error);
+      relay.fail({ id: message.id, ...error.toReply(message.method) });
     }
     return true;
   }
@@ -114,7 +115,8 @@ export class Fleet {
         if (answer) return answer;
       } catch (error) {
         if (!(error instanceof NodeGone)) throw error;
-        if (!error.unreached && (isCall || relay.begun)) throw stoppedMidCall();
+        if (!error.unreached && isCall) throw stoppedMidCall();
+        if (relay.begun) return { status: 200, headers: {}, body: "" };
         is = "gone";
       }
       owner = await this.#owners.of(subject, { absent: { node, is } });
@@ -138,10 +140,9 @@ export class Fleet {
 }
 
 /** Never sent again: a write would run twice. */
-function stoppedMidCall(): Refusal {
-  return new Refusal(
-    "handle_lost",
-    "The replica that was running this call stopped, so it may or may not have run. Check before you repeat it. " +
-      "Handles that lived on that replica are lost.",
+function stoppedMidCall(): RpcError {
+  return new RpcError(
+    INTERNAL_ERROR,
+    "The handleguard replica that was running this call stopped, so it may or may not have run. Check before you repeat it.",
   );
 }

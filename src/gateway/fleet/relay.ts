@@ -1,8 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { Exchange } from "../../hop/protocol.js";
 import type { Json } from "../../wire/json.js";
-import { MAX_MESSAGE_BYTES, type Request } from "../../wire/message.js";
-import type { Refusal } from "../../wire/refusal.js";
+import { MAX_MESSAGE_BYTES, type Message } from "../../wire/message.js";
 import { Responder } from "../http/responder.js";
 import type { Answer } from "./parcel.js";
 
@@ -12,7 +11,7 @@ const MAX_UNREAD_BYTES = 2 * MAX_MESSAGE_BYTES;
 /** Passes the owner's response on to the client, as it comes. */
 export class Relay implements Exchange {
   readonly signal: AbortSignal;
-  /** The start of an event whose end has not come. It is held back, so that a refusal can always follow. */
+  /** The start of an event whose end has not come. It is held back, so that an error can always follow. */
   #partial = "";
 
   constructor(private readonly response: ServerResponse) {
@@ -47,7 +46,8 @@ export class Relay implements Exchange {
     response.end(body);
   }
 
-  refuse({ id, method }: Request, refusal: Refusal): void {
-    new Responder(this.response, { json: true, events: false }).finish({ id, ...refusal.toReply(method) });
+  /** Answers in the owner's place. */
+  fail(reply: Message): void {
+    new Responder(this.response, { json: true, events: false }).finish(reply);
   }
 }

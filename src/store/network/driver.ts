@@ -13,7 +13,8 @@ export interface Driver extends Store {
 export function inTime<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const late = () => reject(new Error(`The store did not answer within ${PATIENCE_MS} ms.`));
-    const timer = setTimeout(late, PATIENCE_MS);
+    // If this process was the slow one, the answer may be waiting to be read.
+    const timer = setTimeout(() => setImmediate(late), PATIENCE_MS);
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }
