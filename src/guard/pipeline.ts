@@ -4,6 +4,7 @@ import { fingerprintOf } from "../handles/binding.js";
 import { HandleCheck } from "../handles/check.js";
 import { Holder } from "../handles/holder.js";
 import type { Held } from "../handles/kind.js";
+import { warnOfMisses } from "../handles/misses.js";
 import { Rulebook } from "../handles/rulebook.js";
 import { type JsonObject, objectOf } from "../wire/json.js";
 import { type ErrorObject, INVALID_PARAMS, type Invocation, type Reply, RpcError } from "../wire/message.js";
@@ -150,6 +151,7 @@ export class Pipeline {
       const [settled] = await Promise.all([result && handles.settle(result, route), handles.renew()]);
       this.#recordHandles("handle.closed", settled?.closed);
       this.#recordHandles("handle.bound", settled?.minted);
+      if (settled) warnOfMisses(this.parts.log, this.call.server.policy, settled);
       return { result: settled?.result, error };
     });
     if (handles.mintsAliases) this.#holdNotificationsFor(settling);

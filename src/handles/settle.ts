@@ -3,7 +3,7 @@ import { foldKey, type Invocation } from "../wire/message.js";
 import { Refusal } from "../wire/refusal.js";
 import { percentDecoded } from "../wire/strings.js";
 import type { Holder } from "./holder.js";
-import type { Held, Kind, Place, Site } from "./kind.js";
+import type { Held, Kind, Mint, Place, Site } from "./kind.js";
 import { pruneListing, wordsOf } from "./listing.js";
 import { bind } from "./mint.js";
 import { hitsIn, keysOf, valuesAt } from "./places.js";
@@ -23,10 +23,12 @@ export interface Settled {
   listed: Held[];
   /** Stood where an aliased kind is minted, but could not be bound. */
   unbound: { kind: Kind; value: string }[];
+  /** The tool succeeded, and its result held no one handle at the declared place. */
+  missed: { kind: Kind; mint: Mint }[];
 }
 
 export function unsettled(result: JsonObject): Settled {
-  return { result, minted: [], closed: [], listed: [], unbound: [] };
+  return { result, minted: [], closed: [], listed: [], unbound: [], missed: [] };
 }
 
 /** Closes, binds and prunes as the tool's rules say. `args` are absent when the outcome is a task's. */
@@ -52,6 +54,11 @@ export async function settleTool(
       ? { values: chosen, ambiguous: false }
       : valuesAt(result, mint);
     if (values.length > MAX_MINTS) throw tooLarge(`more than ${MAX_MINTS} new handles`);
+    // A list that is there and empty is an answer.
+    const isAnswered =
+      mint.argument || Array.isArray(objectOf(result.structuredContent)[mint.field?.[0] ?? ""]);
+    if (takesEffect && (ambiguous || (values.length === 0 && !isAnswered)))
+      settled.missed.push({ kind, mint });
     // A hit that the caller wrote into the arguments is an echo, not a mint.
     const echoed = mint.match ? hitsIn(call.args ?? null, mint.match) : [];
     for (const value of values.filter((value) => !kind.public.includes(value))) {

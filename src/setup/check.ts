@@ -6,10 +6,11 @@ import { type Finding, verifyRules } from "../config/verify.js";
 import { inferHandles } from "../scan/infer/handles.js";
 import { listed } from "../scan/infer/weigh.js";
 import { type Catalog, fetchCatalog } from "../scan/targets/catalog.js";
-import { endpointOf, readClientConfig } from "../scan/targets/clients.js";
+import { readClientConfig } from "../scan/targets/clients.js";
 import { type Endpoint, explainFailure, statusOf } from "../scan/targets/connect.js";
 import { arrayOf, objectOf } from "../wire/json.js";
 import { foldKey } from "../wire/message.js";
+import { asStartedByClient } from "./clients.js";
 import { presetFor } from "./propose.js";
 import { withoutWrap } from "./wrapping.js";
 
@@ -53,10 +54,7 @@ export async function checkServer(
       if (!found) throw new Error("The client's config no longer has this entry.");
       const bare = withoutWrap(found.entry);
       if (!bare) add("warning", ["client"], "starts the server unguarded. Run `handleguard init --wrap`.");
-      const endpoint = endpointOf({ ...found, entry: bare ?? found.entry });
-      return "url" in endpoint
-        ? endpoint
-        : { ...endpoint, env: { ...process.env, ...endpoint.env, ...server.env } };
+      return asStartedByClient({ ...found, entry: bare ?? found.entry }, server.env);
     };
     ways.push({ path: ["client"], endpoint });
   }
@@ -72,6 +70,12 @@ export async function checkServer(
     } catch (error) {
       if (needsUser && statusOf(error) === 401) {
         add("warning", path, "answers only to a user who has signed in, so the rules were not checked.");
+      } else if (explainFailure(error).includes("needs ${input:")) {
+        add(
+          "warning",
+          path,
+          "needs a value that only the client can ask for, so the rules were not checked.",
+        );
       } else add("error", path, `could not be read. ${explainFailure(error)}`);
     }
   }

@@ -1,14 +1,16 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { ConfigError } from "../config/load.js";
 import { messageOf } from "../events/log.js";
 import {
   type ClientName,
+  endpointOf,
   findClientConfigs,
   type Machine,
   type ServerEntry,
   serverEntries,
 } from "../scan/targets/clients.js";
+import type { Endpoint } from "../scan/targets/connect.js";
 import { parseJsonc, readText } from "../scan/targets/json-file.js";
 
 /** By the word that names each on the command line, with what it can do that never passes the guard. */
@@ -33,6 +35,8 @@ export interface ClientConfig {
   file: string;
   /** It is among the user's own settings, so it did not come with a repository. */
   own: boolean;
+  /** As it was when the entries were read. */
+  text: string;
   entries: ServerEntry[];
 }
 
@@ -63,15 +67,16 @@ export function readClients(words: string[], machine: Machine): ClientConfig[] {
     (dirname(dirname(file)) === machine.cwd && machine.cwd !== machine.home);
   return [...new Set(words.length > 0 ? files : found.map(({ file }) => file))].map((file) => {
     const known = found.find((config) => config.file === file);
-    const entries = entriesOf(file, !!known);
-    return { client: known?.client ?? clientByName(file), file, own: !!known && !inProject(file), entries };
+    const client = known?.client ?? clientByName(file);
+    return { client, file, own: !!known && !inProject(file), ...contentsOf(file, !!known) };
   });
 }
 
-function entriesOf(file: string, mayBeEmpty: boolean): ServerEntry[] {
+function contentsOf(file: string, mayBeEmpty: boolean): Pick<ClientConfig, "text" | "entries"> {
   try {
+    // `readText` refuses what is not UTF-8, but drops the byte order mark that a rewrite has to keep.
     const entries = serverEntries(parseJsonc(readText(file)), file);
-    if (entries || mayBeEmpty) return entries ?? [];
+    if (entries || mayBeEmpty) return { text: readFileSync(file, "utf8"), entries: entries ?? [] };
     throw new Error('The file has no "mcpServers" or "servers", so it is not a client\'s config.');
   } catch (error) {
     throw new ConfigError(`${file}: ${messageOf(error)}`);
@@ -82,6 +87,12 @@ function clientByName(file: string): ClientName | undefined {
   if (basename(file) === "claude_desktop_config.json") return "Claude Desktop";
   if (/^\.(mcp|claude)\.json$/.test(basename(file))) return "Claude Code";
   return ({ ".cursor": "Cursor", ".vscode": "VS Code" } as const)[basename(dirname(file))];
+}
+
+/** Clients pass their own environment on, and so does `wrap`, with the configuration's `env` on top. */
+export function asStartedByClient(entry: ServerEntry, env?: Record<string, string>): Endpoint {
+  const endpoint = endpointOf(entry);
+  return "url" in endpoint ? endpoint : { ...endpoint, env: { ...process.env, ...endpoint.env, ...env } };
 }
 
 export function unguardedIn(client: ClientName | undefined): string {

@@ -9,6 +9,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { ConfigError } from "../config/load.js";
+import { messageOf } from "../events/log.js";
 
 /** A file as it was read, and as it is to be. */
 export interface Rewrite {
@@ -20,7 +22,11 @@ export interface Rewrite {
 
 /** With its byte order mark, if it has one. */
 export function readIfThere(file: string): string | undefined {
-  return existsSync(file) ? readFileSync(file, "utf8") : undefined;
+  try {
+    return existsSync(file) ? readFileSync(file, "utf8") : undefined;
+  } catch (error) {
+    throw new ConfigError(`${file}: ${messageOf(error)}`);
+  }
 }
 
 /** Writes the files in order, and gives the backups' names. Nothing is written if one has changed since it was read. */

@@ -46,4 +46,6 @@ test.skipIf(!chromium)("a page, a line in a list of everybody's pages, is its op
   const uid = firstMatch(textOf(await alice.call("take_snapshot", { pageId })), /uid=(\w+) button "Buy"/);
   expect(textOf(await alice.call("click", { pageId, uid }))).toContain("Successfully clicked");
   expect(textOf(await alice.call("close_page", { pageId }))).not.toContain("weather");
+
+  await real.expectRecognised();
 });

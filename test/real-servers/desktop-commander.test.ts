@@ -103,3 +103,7 @@ test("cleanup ends a process whose handle was revoked", async () => {
   await real.revoke("carol");
   await expect.poll(isRunning).toBe(false);
 });
+
+test("check finds every rule of the preset, and warns against sharing", async () => {
+  expect(await real.expectRecognised()).toContain("It is a shell");
+});

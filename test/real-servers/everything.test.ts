@@ -49,3 +49,7 @@ test("a task is its starter's alone, with no rule for it", async () => {
   expect((await alice.request("tasks/list")).tasks).toMatchObject([{ taskId }]);
   expect(textOf(await alice.request("tasks/result", { taskId }))).toContain("tides");
 });
+
+test("check finds every rule of the preset", async () => {
+  expect(await real.expectRecognised()).toContain("get-env");
+});

@@ -43,4 +43,6 @@ test("a view, a UUID in structuredContent, prose and _meta, is aliased and its o
   expect(textOf(await answer())).toBe("Submitted");
   expect(textOf(await asking)).toContain('{"page":1}');
   expect(refusalOf(await answer())).toBe("handle_closed");
+
+  await real.expectRecognised();
 });

@@ -1,41 +1,15 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { chownSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { atEnd, end, realServer, scratch } from "../support/cli.js";
+import { atEnd, realServer } from "../support/cli.js";
 import { refusalOf, textOf } from "../support/clients.js";
-import { program } from "../support/programs.js";
+import { POSTGRES, startPostgres } from "../support/databases.js";
 import { firstMatch, stage } from "./stage.js";
 
-const initdb = program("initdb", "the test of mcp-postgres-full-access");
-const NOBODY = 65534;
-
-/** A database that listens only on a socket in its own folder. Gives its URL. */
-async function startPostgres(initdb: string): Promise<string> {
-  const folder = scratch();
-  // PostgreSQL refuses to run as root.
-  const account = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
-  if (account) chownSync(folder, account.uid, account.gid);
-  const options = { ...account, cwd: folder };
-  execFileSync(initdb, ["-D", folder, "-U", "test", "-A", "trust", "--no-sync", "--no-locale"], options);
-  const postgres = spawn(
-    join(dirname(initdb), "postgres"),
-    ["-D", folder, "-F", "-h", "", "-k", folder],
-    options,
-  );
-  atEnd(() => end(postgres, "SIGINT"));
-  for (let log = ""; !log.includes("ready to accept"); ) log += await once(postgres.stderr, "data");
-  return `postgresql://test@localhost/postgres?host=${folder}`;
-}
-
-test.skipIf(!initdb)(
+test.skipIf(!POSTGRES)(
   "a transaction, in JSON before prose, is aliased, its starter's alone, and cleaned up",
   async () => {
-    const command = realServer(
-      "mcp-postgres-full-access/dist/index.js",
-      await startPostgres(initdb as string),
-    );
+    const database = await startPostgres();
+    atEnd(database.remove);
+    const command = realServer("mcp-postgres-full-access/dist/index.js", database.url);
     // Only the guard's cleanup is left to end a transaction.
     const env = { ENABLE_TRANSACTION_MONITOR: "false" };
     const real = await stage(command, { preset: "postgres-full-access", env });
@@ -66,5 +40,7 @@ test.skipIf(!initdb)(
     await real.revoke("alice");
     await expect.poll(open, { interval: 300 }).toBe(0);
     expect(await count("orders")).toBe(1);
+
+    await real.expectRecognised();
   },
 );

@@ -70,4 +70,6 @@ test("a session, whose name the caller chooses, is its opener's alone", async ()
 
   expect(textOf(await alice.call("close-session", { name }))).toContain("closed");
   expect(refusalOf(await read())).toBe("handle_closed");
+
+  await real.expectRecognised();
 });

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { z } from "zod";
+import { presetFor } from "../../src/setup/propose.js";
 import { isObject, type JsonObject } from "../../src/wire/json.js";
 import type { Era } from "../../src/wire/protocol.js";
 import { atEnd, fixture, runCli, scratch, startGateway } from "../support/cli.js";
@@ -20,10 +21,10 @@ export async function stage(command: string[], settings: { env?: object; [key: s
   const gateway = await startGateway({
     servers: { real: { ...server, command: fixture("recorder.ts", log, ...command) } },
   });
-  const received = () => readFileSync(`${log}.in`, "utf8").split("\n").filter(Boolean);
+  const linesOf = (side: "in" | "out") => readFileSync(`${log}.${side}`, "utf8").split("\n").filter(Boolean);
   /** What the server was asked, apart from the guard's own listing of tools. */
   const requests = () =>
-    received()
+    linesOf("in")
       .map((line) => JSON.parse(line))
       .filter(({ method, id }) => id !== undefined && method && method !== "tools/list");
 
@@ -32,7 +33,16 @@ export async function stage(command: string[], settings: { env?: object; [key: s
     requests,
     /** All that the server has said. */
     said: () => readFileSync(`${log}.out`, "utf8"),
-    check: () => runCli(["check", "--config", gateway.file]),
+
+    /** Expects `check` to find nothing but that the server is shared, and `init` to choose the same preset. */
+    async expectRecognised(): Promise<string> {
+      const { status, stdout } = await runCli(["check", "--json", "--config", gateway.file]);
+      const { findings } = JSON.parse(stdout).servers[0];
+      expect([status, findings]).toMatchObject([0, [{ message: expect.stringContaining("real.shared") }]]);
+      const replies = linesOf("out").filter((line) => line.includes('"tools":['));
+      expect(presetFor(JSON.parse(replies[0] ?? "").result.tools)?.name).toBe(settings.preset);
+      return findings[0].message;
+    },
 
     async user(name: string, era: Era = 2025) {
       const client = await connectAs(gateway, name, "real", { era });

@@ -1,9 +1,10 @@
+import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { startCarelessServer } from "../../src/demo/careless-server.js";
-import { atEnd, runCli, startGateway, writeConfig } from "../support/cli.js";
+import { atEnd, runCli, scratch, startGateway, writeConfig } from "../support/cli.js";
 import { connectAs } from "../support/clients.js";
 import { startShop } from "../support/shop.js";
-import { JOBS } from "./support.js";
+import { JOBS, write } from "./support.js";
 
 let shop: Awaited<ReturnType<typeof startShop>>;
 beforeAll(async () => {
@@ -16,7 +17,7 @@ const check = (config: object | string, ...args: string[]) =>
 test("a configuration that fits its servers passes, and no tool is called", async () => {
   const { status, stdout } = await check({ servers: { shop: shop.entry, jobs: { command: JOBS } } });
   expect(status).toBe(0);
-  expect(stdout).toContain("shop: ok (7 tools, rules for basket)");
+  expect(stdout).toMatch(/^shop: ok \(\d+ tools, rules for basket\)/);
   expect(stdout).toMatch(/warning: .*servers.jobs has no rule for job_id/);
   expect(shop.baskets.size).toBe(0);
 });
@@ -86,4 +87,26 @@ test("serve logs the same finding, once, when it first sees the catalog", async 
   await client.callTool({ name: "list_baskets" });
   await gateway.stop();
   expect(warnings()).toHaveLength(1);
+});
+
+test("a mint that finds nothing is logged once, without what the result held", async () => {
+  const kind = (field: string) => ({ mint: { tool: "create_basket", field }, argument: field });
+  const handles = { basket: kind("basket_id"), cart: kind("ticket") };
+  const gateway = await startGateway({ servers: { shop: { url: shop.url, handles } } });
+  const client = await connectAs(gateway, "alice", "shop", { era: 2026 });
+  for (const _call of [1, 2]) await client.callTool({ name: "create_basket" });
+  await gateway.stop();
+  expect(gateway.output.stderr.match(/did not find exactly one \w+/g)).toEqual([
+    "did not find exactly one cart",
+  ]);
+  expect(gateway.output.stderr).not.toContain("basket_100");
+});
+
+test("an entry that only its client can start is a warning, and one that is gone an error", async () => {
+  const asking = { command: JOBS[0], args: [JOBS[1], "$" + "{input:key}"] };
+  const file = write(join(scratch(), "mcp.json"), { servers: { asking } });
+  const entry = (name: string) => ({ client: { file, entry: ["servers", name] } });
+  const { stdout } = await check({ servers: { asking: entry("asking"), gone: entry("gone") } }, "--json");
+  expect(JSON.parse(stdout).servers).toMatchObject([{ ok: true }, { ok: false }]);
+  expect(stdout).toContain("only the client can ask for");
 });

@@ -131,7 +131,7 @@ test("every client is found, and a project's servers are started only with conse
 
   const entry = JSON.parse(read(code)).projects[cwd].mcpServers.remote;
   expect([entry.type, isAbsolute(entry.command)]).toEqual(["stdio", true]);
-  expect((await (await launch(entry)).listTools()).tools).toHaveLength(7);
+  expect(textOf(await (await launch(entry)).callTool({ name: "create_basket" }))).toContain("basket_id");
 
   const dry = await run("init", "vscode", "--wrap", "--trust-config", "--dry-run", "--yes");
   expect(dry).toMatchObject({ status: 0, stdout: expect.stringContaining("do not commit") });

@@ -1,0 +1,51 @@
+import { parseConfig } from "../config/load.js";
+import { type NewServer, serversIn, withServers } from "./config-text.js";
+import { type Rewrite, readIfThere } from "./files.js";
+
+/** All that `init` would do. Making one writes nothing. */
+export interface Plan {
+  /** Entries for the configuration. */
+  servers: NewServer[];
+  /** Entries of clients' configs, each as one line before and after. */
+  edits: { file: string; entry: string; before: string; after: string }[];
+  skipped: { file: string; entry: string; reason: string }[];
+  notes: string[];
+  /** The configuration comes first, so that no client is left naming a file that is not there. */
+  rewrites: Rewrite[];
+}
+
+export interface PlanOptions {
+  /** The configuration, as an absolute path. */
+  file: string;
+  timeout?: number;
+}
+
+export const emptyPlan = (): Plan => ({ servers: [], edits: [], skipped: [], notes: [], rewrites: [] });
+
+/** The entries that a configuration has, if it is there, and the way to add a plan's to it. */
+export function openConfig(file: string) {
+  const before = readIfThere(file);
+  const existing = before === undefined ? {} : serversIn(before, file);
+  const addTo = (plan: Plan): Plan => {
+    if (plan.servers.length === 0) return plan;
+    const after = withServers(before, plan.servers, file);
+    // A file that does not load would stop every server that is wrapped with it.
+    const wants = (name: string) => plan.servers.some((server) => server.name === name);
+    parseConfig(after.replace(/^\uFEFF/, ""), file, { wants, env: new Proxy({}, { get: () => "set" }) });
+    plan.rewrites.push({ file, before, after });
+    return plan;
+  };
+  return { existing, addTo };
+}
+
+/** A server's name, made from a client's or a server's own, that no entry has. */
+export function freeName(wish: string, existing: object): string {
+  const stem =
+    wish
+      .replace(/[^\w.-]+/g, "-")
+      .replace(/^[\W_]+|-+$/g, "")
+      .slice(0, 56) || "server";
+  let name = stem;
+  for (let count = 2; Object.hasOwn(existing, name); count++) name = `${stem}-${count}`;
+  return name;
+}
