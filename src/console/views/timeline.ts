@@ -1,6 +1,5 @@
 import type { AuditEvent } from "../../events/audit.js";
 import { handleId } from "../../operator/handles.js";
-import { SECOND } from "../../wire/duration.js";
 import { type Content, type Html, html, named } from "../html.js";
 import { time } from "../parts.js";
 import type { Viewer } from "../site.js";
@@ -12,6 +11,7 @@ const LOOKS: Partial<Record<AuditEvent["event"], Look>> = {
   "call.allowed": ["Ran"],
   "call.held": HELD,
   "call.refused": ["Refused", "bad"],
+  "call.watched": ["Watched", "warn"],
   "auth.refused": ["Not let in", "bad"],
   "handle.bound": ["Minted"],
   "handle.closed": ["Closed"],
@@ -22,6 +22,9 @@ const LOOKS: Partial<Record<AuditEvent["event"], Look>> = {
   "exposure.cleared": ["Cleared", "good"],
   "token.issued": ["Issued"],
   "token.revoked": ["Token revoked"],
+  "pin.changed": ["Changed", "warn"],
+  "pin.accepted": ["Accepted", "good"],
+  "key.set": ["Key saved"],
   "console.entered": ["Signed in"],
 };
 
@@ -30,9 +33,11 @@ const LOOKS: Partial<Record<AuditEvent["event"], Look>> = {
  * whether a refused handle was someone else's.
  */
 export function asSeenBy({ scope }: Viewer, event: AuditEvent): AuditEvent | undefined {
+  // The refusal that follows it says the same.
+  if (event.event === "approval.pending") return undefined;
   if (scope === undefined) return event;
   if (event.owner !== scope || event.event === "handle.withheld") return undefined;
-  return event.event === "call.refused" ? { ...event, reason: undefined, handles: undefined } : event;
+  return event.code ? { ...event, reason: undefined, handles: undefined } : event;
 }
 
 /** What a search looks at. */
@@ -54,9 +59,9 @@ export function wordsOf(entry: AuditEvent): (string | undefined)[] {
 }
 
 export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
-  const events = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
-  const reads = events.filter(({ event }) => event === "exposure.recorded");
-  const causes = new Map(events.map((event) => [event, reads.find((read) => caused(read, event))]));
+  const seen = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
+  const events = seen.filter((event, index) => !seen.slice(index + 1).some((earlier) => repeats(event, earlier)));
+  const causes = new Map(events.map((event, index) => [event, causeOf(event, events.slice(index + 1))]));
   const link = (to: AuditEvent, text: Content) => html`<a href="#event-${events.indexOf(to)}">${text}</a>`;
 
   const entries = events.map((entry, index) => {
@@ -69,8 +74,8 @@ export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
       viewer.isOperator && user && named(user),
       kind && named(kind),
       handle && html`<code>${handleId(handle)}</code>`,
-      code && html`<code>${code}</code>`,
-      reason && named(reason),
+      code && !after && html`<code>${code}</code>`,
+      reason && !after && named(reason),
     ].filter(Boolean);
     return html`<li id="event-${index}">
       <span><span class="tag ${tone}">${label}</span></span>
@@ -85,11 +90,21 @@ export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
   return html`<ol class="card timeline">${entries}</ol>`;
 }
 
-/** The source's time is the store's and the event's is its host's, so they agree only roughly. */
-function caused(read: AuditEvent, { after, owner, at }: AuditEvent): boolean {
-  if (!after || read.owner !== owner || read.at > at) return false;
-  const same = read.server === after.server && (read.tool ?? read.method) === after.via;
-  return same && Math.abs(read.at - after.at) < 5 * SECOND;
+/** A decision is recorded when it is made, and again when the call meets it. */
+function repeats({ event, approval }: AuditEvent, earlier: AuditEvent): boolean {
+  return event === "approval.decided" && earlier.event === event && !!approval && earlier.approval === approval;
+}
+
+/** The read for which a call was held: the exposure that names its result, or else the call that fetched it. */
+function causeOf({ after, sources = [], owner }: AuditEvent, earlier: AuditEvent[]): AuditEvent | undefined {
+  if (!after) return undefined;
+  const reads = earlier.filter(
+    (read) => read.owner === owner && read.server === after.server && (read.tool ?? read.method) === after.via,
+  );
+  return (
+    reads.find((read) => read.event === "exposure.recorded" && read.sources?.some((id) => sources.includes(id))) ??
+    reads.find((read) => read.event === "call.allowed" && read.at <= after.at)
+  );
 }
 
 function callOf({ server, tool, method }: AuditEvent): Content {
