@@ -31,7 +31,7 @@ export function register(program: Command): void {
           consoleUrl = publicUrl + CONSOLE_PATH;
           return createConsole({ config, state, url: new URL(consoleUrl), host: "serve" }, listening);
         };
-        const guard = createGuard(config, state);
+        const guard = createGuard(config, state, async () => consoleUrl);
         telemetry = await startTelemetry({ config, guard, state, command: "serve" }).catch(blame("metrics"));
         const pages = config.console.enabled ? consoleAt : undefined;
         const gateway = await serve(config, guard, state, pages).catch(blame("listen"));

@@ -99,7 +99,7 @@ export const configSchema = z.strictObject({
   exposure: duration.default(DEFAULT_POLICY.exposureMs),
   approvals: section(
     z.strictObject({
-      ask: keyword("form", "terminal").default(DEFAULT_POLICY.askThrough),
+      ask: keyword("form", "console", "terminal").default(DEFAULT_POLICY.askThrough),
       ttl: duration.default(DEFAULT_POLICY.approvalTtlMs),
       wait: duration.default(DEFAULT_POLICY.answerWaitMs),
       ...notifyFields,

@@ -5,6 +5,7 @@ import { Refusal } from "../wire/refusal.js";
 import { type Approval, Approvals } from "./approvals.js";
 import { Exposures } from "./exposure.js";
 import { type GateMode, type Grounds, groundsFor, type Situation, unlistedIn } from "./grounds.js";
+import { linkTo } from "./link.js";
 import { exposeAfterLoss } from "./lost-store.js";
 import { decisionIn, listArguments, type Question } from "./question.js";
 import { Traces } from "./trace/traces.js";
@@ -17,6 +18,8 @@ export interface GateSettings {
   approvalTtlMs: number;
   /** The command at which a person answers when the client cannot ask. */
   approveWith: string;
+  /** The console's address, if one is running. */
+  findConsole?: () => Promise<string | undefined>;
 }
 
 /** A call that the gate judges. */
@@ -90,10 +93,12 @@ export class Gate {
   }
 
   /** For a question that the client cannot put, or that has got no answer. */
-  refusalFor({ id, question }: Approval): Refusal {
+  async refusalFor({ id, question }: Approval): Promise<Refusal> {
+    const consoleUrl = await this.settings.findConsole?.();
+    const inConsole = consoleUrl ? `to open ${linkTo(consoleUrl, id)} themselves, or ` : "";
     const next = question.approvers
       ? `Request ${id} waits for an approver. Repeat the call later with the same arguments.`
-      : `Ask the user to run \`${this.settings.approveWith}\` in a terminal and answer request ${id}. ` +
+      : `Ask the user ${inConsole}to run \`${this.settings.approveWith}\` in a terminal and answer request ${id}. ` +
         "Once they say that they have, repeat the call with the same arguments.";
     const message = `This call was not run. It needs a person's approval, because ${question.reason}. ${next}`;
     return withEvidence(new Refusal("approval_required", message, { approval: id }), question);

@@ -10,6 +10,7 @@ import { loadKeyring, stateFolder } from "../store/home.js";
 import { openStore } from "../store/open.js";
 import { namesAnyOf } from "../store/own-files.js";
 import { Vault } from "../store/vault.js";
+import { announcedConsole } from "./console-address.js";
 
 /** The store, opened for a host or for an operator's command. */
 export interface State {
@@ -47,10 +48,17 @@ export async function openState(
   return { vault, audit, log, replaced, close };
 }
 
-export function createGuard(config: Config, state: State): Guard {
+export function createGuard(
+  config: Config,
+  state: State,
+  findConsole = () => announcedConsole(state.vault),
+): Guard {
   const own = loadClassifier(config);
   const namesOwnFiles = namesAnyOf(
     [stateFolder(), config.file ?? [], lockPathOf(config) ?? [], own?.path ?? []].flat(),
   );
-  return new Guard({ ...state, policy: { ...policyOf(config), classifier: own?.classify, namesOwnFiles } });
+  return new Guard({
+    ...state,
+    policy: { ...policyOf(config), classifier: own?.classify, namesOwnFiles, findConsole },
+  });
 }

@@ -1,19 +1,16 @@
 import type { AuditEvent } from "../events/audit.js";
 import { whyItActs } from "../gate/acts.js";
-import type { Approval } from "../gate/approvals.js";
 import { type Attempt, evidenceOf } from "../gate/gate.js";
-import { formFor } from "../gate/question.js";
 import { aimsOf, type Described } from "../gate/trace/aims.js";
 import { idsOf } from "../gate/trace/weigh.js";
 import { type JsonObject, objectOf } from "../wire/json.js";
-import { hasRounds, showsForms } from "../wire/protocol.js";
+import { hasRounds } from "../wire/protocol.js";
 import { Refusal } from "../wire/refusal.js";
+import { Asker } from "./asker.js";
 import type { Call } from "./call.js";
 import type { Parts } from "./parts.js";
 import type { Unattended } from "./policy.js";
 import type { Rounds } from "./rounds.js";
-
-const POLL_MS = 250;
 
 type Recorder = (event: AuditEvent["event"], fields?: Partial<AuditEvent>) => void;
 
@@ -86,22 +83,26 @@ export class GateCheck {
 
     const verdict = await gate.judge(this.attempt);
     if (!verdict.pending) return { approved: verdict.approved, waited: false };
-    const { id, question } = verdict.pending;
+    const { pending } = verdict;
+    const { id, question } = pending;
+    const asker = new Asker(this.parts, this.call);
     // A client that has just failed to give an answer is not asked again.
-    const hasFailed = this.attempt.answer?.id === id;
-    const asksClient = !unattended && !hasFailed && this.#canAsk();
-    this.record(asksClient ? "call.held" : "approval.pending", { approval: id, ...evidenceOf(question) });
-    if (!asksClient && !unattended) throw gate.refusalFor(verdict.pending);
-    if (asksClient && this.call.client.era === 2026) return { ask: this.rounds.ask(id, formFor(question)) };
+    const wasAsked = this.attempt.answer?.id === id;
+    const way = unattended || wasAsked ? undefined : await asker.way();
+    // A 2026 client sends the call again as soon as its user agrees to open the link.
+    const waitsForConsole = unattended || (wasAsked && this.rounds.linkOpened);
+    this.record(way ? "call.held" : "approval.pending", { approval: id, ...evidenceOf(question) });
+    if (!way && !waitsForConsole) throw await gate.refusalFor(pending);
+    if (way && this.call.client.era === 2026) return { ask: this.rounds.ask(id, asker.params(pending, way)) };
 
-    const response = unattended
-      ? await this.#awaitApprover(verdict.pending, unattended.waitMs)
-      : await this.#askAndWait(formFor(question));
+    const response = way
+      ? await asker.askAndWait(pending, way)
+      : await asker.awaitDecision(pending, unattended?.waitMs);
     await this.read();
     const final = await gate.judge({ ...this.attempt, answer: { id, response } });
     if (!final.pending) return { approved: final.approved, waited: true };
-    if (asksClient) this.record("approval.pending", { approval: final.pending.id, ...evidenceOf(question) });
-    throw gate.refusalFor(final.pending);
+    if (way) this.record("approval.pending", { approval: final.pending.id, ...evidenceOf(question) });
+    throw await gate.refusalFor(final.pending);
   }
 
   /** Records a refusal in place of making it. A store that fails is no decision, and still refuses. */
@@ -113,37 +114,4 @@ export class GateCheck {
       ...error.evidence,
     });
   };
-
-  #canAsk(): boolean {
-    const { client, request } = this.call;
-    const hasWay = client.era === 2026 ? hasRounds(request.method) : client.ask !== undefined;
-    return hasWay && showsForms(client.capabilities) && this.parts.policy.askThrough === "form";
-  }
-
-  /** The 2025 way. Silence and failure are no answer. */
-  async #askAndWait(form: JsonObject): Promise<JsonObject | undefined> {
-    const { client, signal } = this.call;
-    const patience = new AbortController();
-    const giveUp = () => patience.abort();
-    const timer = setTimeout(giveUp, this.parts.policy.answerWaitMs);
-    signal.addEventListener("abort", giveUp);
-    signal.throwIfAborted();
-    const reply = await client
-      .ask?.({ method: "elicitation/create", params: form }, patience.signal)
-      .catch(() => undefined);
-    clearTimeout(timer);
-    signal.throwIfAborted();
-    return reply?.result;
-  }
-
-  /** The answer may be given through any replica, so only the store can tell of it. */
-  async #awaitApprover(approval: Approval, waitMs = this.parts.policy.answerWaitMs): Promise<undefined> {
-    const deadline = Date.now() + waitMs;
-    while (Date.now() < deadline && (await this.parts.gate.approvals.isPending(approval))) {
-      await new Promise((resume) => setTimeout(resume, Math.min(POLL_MS, waitMs)));
-      this.call.signal.throwIfAborted();
-    }
-    this.call.signal.throwIfAborted();
-    return undefined;
-  }
 }

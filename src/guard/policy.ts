@@ -15,9 +15,9 @@ export interface Policy extends GateSettings {
   watchOnly?: boolean;
   /** The first entry that names a principal applies. */
   unattended?: readonly Unattended[];
-  /** `terminal` never puts the question to the client, for clients that answer forms by themselves. */
-  askThrough: "form" | "terminal";
-  /** How long a 2025 client's form may stay unanswered. */
+  /** For clients that answer forms by themselves: `console` only ever gives them a link, and `terminal` nothing. */
+  askThrough: "form" | "console" | "terminal";
+  /** How long a call waits for a 2025 client's form, or for a decision in the console. */
   answerWaitMs: number;
   /** Whether a text names the guard's state folder or configuration. */
   namesOwnFiles?: (text: string) => boolean;

@@ -1,9 +1,10 @@
+import { opensLink } from "../gate/link.js";
 import type { Holder } from "../handles/holder.js";
 import {
   canonicalJson,
-  isObject,
   type Json,
   type JsonObject,
+  objectOf,
   parseJson,
   stringifyJson,
 } from "../wire/json.js";
@@ -17,6 +18,8 @@ interface State {
   forServer: string;
   /** Set when this round is the guard's own question. */
   question?: string;
+  /** The question was a link to the console, so nothing that the client sends back is a decision. */
+  isLink?: boolean;
   continuation?: string;
   instance?: string;
 }
@@ -29,6 +32,8 @@ export class Rounds {
   /** The request as the server should get it. */
   readonly request: Invocation;
   readonly answer?: { id: string; response: Json | undefined };
+  /** The question was a link, and the user has agreed to open it. */
+  readonly linkOpened: boolean = false;
   readonly continuation?: string;
   /** The instance that asked the last round. */
   readonly instance?: string;
@@ -53,10 +58,9 @@ export class Rounds {
     this.continuation = state.continuation;
     this.instance = state.instance;
     if (state.question) {
-      this.answer = {
-        id: state.question,
-        response: isObject(inputResponses) ? inputResponses[INPUT_KEY] : undefined,
-      };
+      const response = objectOf(inputResponses)[INPUT_KEY];
+      this.answer = { id: state.question, response: state.isLink ? undefined : response };
+      this.linkOpened = !!state.isLink && opensLink(objectOf(response));
     }
   }
 
@@ -74,7 +78,10 @@ export class Rounds {
     return {
       resultType: "input_required",
       inputRequests: { [INPUT_KEY]: { method: "elicitation/create", params: form } },
-      requestState: this.seal({ requestState, inputResponses }, { question: id, instance: this.instance }),
+      requestState: this.seal(
+        { requestState, inputResponses },
+        { question: id, isLink: form.mode === "url", instance: this.instance },
+      ),
     };
   }
 

@@ -28,7 +28,9 @@ export async function startTelemetry({
 
   const { webhook, desktop } = config.approvals;
   const consoleUrl =
-    command === "serve" && config.url ? `${config.url.replace(/\/+$/, "")}/console` : undefined;
+    command === "serve" && config.console.enabled && config.url
+      ? `${config.url.replace(/\/+$/, "")}/console`
+      : undefined;
   if (webhook) audit.listen(onPendingApproval(postTo(webhook, consoleUrl, log)));
   if (desktop && command === "wrap") audit.listen(onPendingApproval(showOnDesktop(log)));
 

@@ -31,6 +31,10 @@ export function showsForms(capabilities: JsonObject): boolean {
   return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
+export function opensLinks(capabilities: JsonObject): boolean {
+  return objectOf(capabilities.elicitation).url !== undefined;
+}
+
 /** The lists that can change: their capability, their key in a 2026 subscription, and their notification. */
 export const LIST_CHANGES = ["tools", "prompts", "resources"].map((feature) => ({
   feature,

@@ -60,7 +60,9 @@ export function wordsOf(entry: AuditEvent): (string | undefined)[] {
 
 export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
   const seen = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
-  const events = seen.filter((event, index) => !seen.slice(index + 1).some((earlier) => repeats(event, earlier)));
+  const events = seen.filter(
+    (event, index) => !seen.slice(index + 1).some((earlier) => repeats(event, earlier)),
+  );
   const causes = new Map(events.map((event, index) => [event, causeOf(event, events.slice(index + 1))]));
   const link = (to: AuditEvent, text: Content) => html`<a href="#event-${events.indexOf(to)}">${text}</a>`;
 
@@ -92,18 +94,22 @@ export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
 
 /** A decision is recorded when it is made, and again when the call meets it. */
 function repeats({ event, approval }: AuditEvent, earlier: AuditEvent): boolean {
-  return event === "approval.decided" && earlier.event === event && !!approval && earlier.approval === approval;
+  return (
+    event === "approval.decided" && earlier.event === event && !!approval && earlier.approval === approval
+  );
 }
 
 /** The read for which a call was held: the exposure that names its result, or else the call that fetched it. */
 function causeOf({ after, sources = [], owner }: AuditEvent, earlier: AuditEvent[]): AuditEvent | undefined {
   if (!after) return undefined;
   const reads = earlier.filter(
-    (read) => read.owner === owner && read.server === after.server && (read.tool ?? read.method) === after.via,
+    (read) =>
+      read.owner === owner && read.server === after.server && (read.tool ?? read.method) === after.via,
   );
   return (
-    reads.find((read) => read.event === "exposure.recorded" && read.sources?.some((id) => sources.includes(id))) ??
-    reads.find((read) => read.event === "call.allowed" && read.at <= after.at)
+    reads.find(
+      (read) => read.event === "exposure.recorded" && read.sources?.some((id) => sources.includes(id)),
+    ) ?? reads.find((read) => read.event === "call.allowed" && read.at <= after.at)
   );
 }
 
