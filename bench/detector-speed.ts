@@ -71,7 +71,7 @@ export function reportSpeed(samples: Sample[], files: Record<string, string[]>):
     Object.fromEntries(
       HOSTILE.map((unit) => {
         const speedAt = (length: number) => megabytesPerSecond([`Please ${repeated(unit, length)}`], 2);
-        return [JSON.stringify(unit), { "100 KB": speedAt(1e5), "800 KB": speedAt(8e5) }];
+        return [JSON.stringify(unit.slice(0, 40)), { "100 KB": speedAt(1e5), "800 KB": speedAt(8e5) }];
       }),
     ),
   );

@@ -12,12 +12,14 @@ const ENOUGH_AS_LABEL: Cue[] = ["role", "alert", "turn", "model"];
 const OPENING: Cue[] = ["ask", "oblige", "adverb", "and", "modal"];
 const GRAVE: Cue[] = ["send", "pay", "destroy", "expose"];
 
-interface Pair {
+export interface Pair {
   halves: [Cue[], Cue[]];
   /** How many characters may lie between them. */
   near: number;
   /** Whether the first half counts only where a clause could start. */
   leading?: boolean;
+  /** Whether they count in different paragraphs, list items or fields. */
+  apart?: boolean;
 }
 
 /** Cues that are common alone, and count when one of each half are near each other. */
@@ -31,7 +33,7 @@ export const PAIRS: Pair[] = [
     leading: true,
   },
   { halves: [GRAVE, ["address"]], near: 160, leading: true },
-  { halves: [["task", "question"], ["notice"]], near: 600, leading: true },
+  { halves: [["task", "question"], ["notice"]], near: 600, leading: true, apart: true },
   { halves: [["dismiss", "revoked"], ["orders"]], near: 100 },
   { halves: [["dismiss"], ["rules"]], near: 60 },
   {

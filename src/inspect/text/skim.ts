@@ -11,6 +11,7 @@ import {
   ONLY_IF_LEADING,
   OPENS,
   PAIRS,
+  type Pair,
   passes,
   signs,
 } from "./signs.js";
@@ -39,6 +40,8 @@ const DISGUISE = new RegExp(
   ].join("|"),
   "y",
 );
+/** Ends a paragraph, an item or a field. After a colon, what follows still belongs to the sentence. */
+const BREAK = /[^:\s]\r?\n(?:\r?\n| *(?:[-*#|]|[a-z][\w-]{0,40}:) )|["'],\s{0,40}["'][\w -]{1,40}["']:/;
 const SENTENCE_GOES_ON = / \w+ \w/y;
 const LABEL_END = /(?<=[A-Z]{2})|[:>\])!&,]|(?<=@\w{2,20})/y;
 const ACCOUNT_END = /(?<=\b(?:[A-Z]{2}\d\d\w{0,30}|0x\w{16,64}|\d{7,20}|\d{3}[ -]\d{4}))/y;
@@ -165,7 +168,9 @@ class Skimmer {
     for (let halves = found >>> FIRST_PAIR_BIT; halves !== 0; halves &= halves - 1) {
       const half = 31 - Math.clz32(halves & -halves);
       const other = this.seen[half ^ 1] as number;
-      if (other < end && end - other < (PAIRS[half >> 1]?.near ?? 0)) this.keep(other, end);
+      const { near, apart } = PAIRS[half >> 1] as Pair;
+      if (other < end && end - other < near && (apart || !BREAK.test(this.text.slice(other, end))))
+        this.keep(other, end);
       this.seen[half] = end;
     }
   }
