@@ -47,7 +47,8 @@ export class HandleCheck {
     const [presented, { own, foreign, twins }] = await Promise.all([
       this.#require(uses),
       this.#sight(
-        invocation.params ?? {},
+        // Members that JSON-RPC does not name go to the server too.
+        { ...invocation, method: undefined },
         uses.map(({ shown }) => shown),
       ),
     ]);
