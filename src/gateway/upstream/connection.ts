@@ -13,7 +13,7 @@ import {
   type Reply,
   type Request,
 } from "../../wire/message.js";
-import { type Era, META, metaOf, withMeta } from "../../wire/protocol.js";
+import { type Era, hasRounds, META, metaOf, withMeta } from "../../wire/protocol.js";
 import type { Caller } from "./credentials.js";
 import { type Link, type OpenLink, ServerFailure } from "./link.js";
 
@@ -200,7 +200,7 @@ export class Connection {
   #receive(message: Message, via?: Pending): void {
     via?.heard();
     if (isResponse(message)) this.#byId(message.id)?.settle(replyOf(message));
-    else if (isRequest(message)) this.#answer(message, via ?? this.#likelyCall());
+    else if (isRequest(message)) this.#answer(message, via ?? this.#likelyAsker());
     else if (message.method === "notifications/cancelled") this.#onCancelled(message.params?.requestId);
     else if (message.method === "notifications/progress") this.#onProgress(message);
     else {
@@ -239,6 +239,13 @@ export class Connection {
     if (!this.options.shared)
       return calls.findLast(({ method }) => !/\/list$|^initialize$|^server\//.test(method));
     return calls.length === 1 && performance.now() - this.#gaveUpAt > AFTERMATH_MS ? calls[0] : undefined;
+  }
+
+  /** One principal's question may go through any of their calls, so one that can take it now is best. */
+  #likelyAsker(): Pending | undefined {
+    const isFree = ({ method, outbound, asking }: Pending) =>
+      outbound.ask && asking === 0 && (hasRounds(method) || method === "tasks/result");
+    return (this.options.shared ? undefined : this.calls.findLast(isFree)) ?? this.#likelyCall();
   }
 
   async #answer({ id, method, params }: Request, call?: Pending): Promise<void> {
