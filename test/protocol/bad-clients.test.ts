@@ -92,6 +92,15 @@ describe.each<[string, Wire]>([
   });
 });
 
+it.each<[string, Wire]>([
+  ["serve", http[2026]],
+  ["wrap", stdio],
+])("%s carries a message just under 32 MB both ways", async (_name, wire) => {
+  const data = "QUJD".repeat(LIMIT / 4 - 512);
+  const { result } = await wire.call("echo", { data });
+  expect(result.structuredContent.arguments.data === data).toBe(true);
+});
+
 describe("a message over 32 MB", () => {
   const huge = withArgument(`"${"x".repeat(LIMIT)}"`);
 

@@ -7,7 +7,9 @@ import { HttpWire, StdioWire, type Wire, wireAs } from "./wire.js";
 
 // Shared, so that only the guard keeps one user from another.
 const { http, servers } = await allServers({ shared: true });
-const gateway = await startGateway({ servers: { ...servers, own2025: { url: http[2025].url } } });
+const gateway = await startGateway({
+  servers: { ...servers, own2025: { url: http[2025].url }, ownProcess: { command: fixtureCommand(2025) } },
+});
 const CAPABILITIES = {
   2025: { tasks: {}, elicitation: {} },
   2026: { extensions: { [TASKS]: {} }, elicitation: {} },
@@ -134,6 +136,37 @@ describe.each(SERVERS)("a requestState of $server", ({ server }) => {
       expect((await ada.say("journal")).split(`"${args.tag}"`)).toHaveLength(2);
     },
   );
+});
+
+describe("a question of a 2025 process, which names no call,", () => {
+  const startLater = async (wire: Wire) => {
+    const tag = newTag();
+    const reply = wire.call("ask_later", { tag });
+    await expect.poll(() => wire.json("journal")).toContainEqual({ holding: tag });
+    return { tag, reply };
+  };
+
+  it("is put to nobody while several users' calls are open", async () => {
+    const [ada, bob] = [await as("ada", "stdio2025", 2025), await as("bob", "stdio2025", 2025)];
+    const other = bob.start("tools/call", { name: "hold", arguments: { tag: "bob's" } });
+    await expect.poll(() => bob.json("journal")).toContainEqual({ holding: "bob's" });
+    const { tag, reply } = await startLater(ada);
+    await bob.say("release", { tag });
+    expect((await reply).error.message).toContain("No client can answer");
+    expect([...ada.paramsOf("elicitation/create"), ...bob.paramsOf("elicitation/create")]).toEqual([]);
+    other.cancel();
+  });
+
+  it("passes over a later call that its client has left unanswered", async () => {
+    const [ada, formless] = [
+      await as("ada", "ownProcess", 2026),
+      await wireAs(gateway, "ada", "ownProcess", 2026),
+    ];
+    const { tag, reply } = await startLater(ada);
+    expect((await ada.call("ask")).result.resultType).toBe("input_required");
+    await formless.say("release", { tag });
+    expect(JSON.stringify((await reply).result.inputRequests)).toContain(`Name${tag}?`);
+  });
 });
 
 describe("an Mcp-Session-Id", () => {
