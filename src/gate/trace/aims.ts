@@ -1,9 +1,10 @@
 import { arrayOf, type Json, type JsonObject, objectOf, stringifyJson } from "../../wire/json.js";
 import { mapStrings } from "../../wire/strings.js";
 import { targetsIn } from "./find.js";
+import { matchesOf } from "./matches.js";
 import { actsOf, orderKey, wordsOf } from "./orders.js";
 import { plainText } from "./plain.js";
-import { hostIn, hostOf, isSensitive, linkTarget, pathTarget, type Target } from "./target.js";
+import { hostIn, hostOf, isSensitive, pathTarget, type Target } from "./target.js";
 
 /** A target in a call's arguments. */
 export interface Aim extends Target {
@@ -35,6 +36,12 @@ export const FREE_TEXT =
 export const PATH_KEY = /(?:path|file|file_?name|dir|directory|folder)s?$/i;
 const MAX_AIMS = 1000;
 const MAX_ORDER = 100;
+/** Every short argument may be an order, and a bulk insert must not count as a call with too many targets. */
+const MAX_ORDERS = 200;
+const HOST_KEY = /url|host|domain|endpoint|server|site/i;
+const BARE_HOST = /^(?:[\w-]{1,63}\.){1,10}[a-z]{2,24}$/i;
+/** Prose in a script without spaces runs into an address, so `findTargets` stops at such letters. A call may not. */
+const ODD_DOMAIN = /(?<=\S)@[\w.-]{0,255}[[\u0530-\uffff][^\s@,;<>]{0,255}/g;
 const OPENING = /^(?:fetch|navigate|open|browse|visit|goto|get|read|scrape)$/;
 const SENDING_KEY = /body|data|payload|header|cookie|form|param|json|query|script/i;
 const SCHEME = /^[a-z][a-z\d+]{1,20}:[/\\]*/i;
@@ -51,7 +58,7 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
     const choices = arrayOf(objectOf(declared[argument]).enum);
     const orders = plain.length > MAX_ORDER || choices.includes(text) ? [] : acts;
     const targets = [
-      ...targetsOf(text, plain, isPath),
+      ...targetsOf({ key, text }, plain, isPath),
       ...orders.map(
         (act): Target => ({ kind: "order", key: orderKey(act, plain), wider: [], ...spanOf(plain) }),
       ),
@@ -68,14 +75,15 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
     const value = plain.slice(target.start, target.end);
     if (!aims.has(id)) aims.set(id, { ...target, wider: widened(target), argument, value, role });
   }
-  const aimed = [...aims.values()].filter(({ role }) => role !== "content");
+  const aimed = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind !== "order");
+  const ordered = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind === "order");
   const carried = [...aims.values()].filter(({ role }) => role === "content");
   const isBrief = ({ text }: Leaf) => SCHEME.test(text) || /^www\./i.test(text) || text.length <= 16;
   const sends = ({ argument, text }: Leaf) =>
     SENDING_KEY.test(argument) || /^(?:post|put|patch|delete)$/i.test(text);
   const onlyOpens = readOnly || (wordsOf(action).some((word) => OPENING.test(word)) && leaves.every(isBrief));
   return {
-    aims: [...aimed.slice(0, MAX_AIMS), ...carried],
+    aims: [...aimed.slice(0, MAX_AIMS), ...ordered.slice(0, MAX_ORDERS), ...carried],
     tooMany: aimed.length > MAX_AIMS,
     opens: onlyOpens && (leaves.length === 1 || !leaves.some(sends)),
   };
@@ -106,7 +114,7 @@ function leavesOf(args: Json | undefined): Leaf[] {
   return leaves;
 }
 
-function targetsOf(text: string, plain: string, isPath: boolean): Target[] {
+function targetsOf({ key, text }: Omit<Leaf, "argument">, plain: string, isPath: boolean): Target[] {
   const span = spanOf(plain);
   const isFile = /^file:/i.test(plain);
   if (plain.length <= 4096 && (isFile || (isPath && !SCHEME.test(plain)))) {
@@ -116,15 +124,18 @@ function targetsOf(text: string, plain: string, isPath: boolean): Target[] {
     return [...[...paths].map((path) => pathTarget(path, span)), ...others];
   }
   const targets = targetsIn(plain);
+  for (const { 0: domain, index: start } of matchesOf(ODD_DOMAIN, plain))
+    targets.push({ kind: "address", key: domain, wider: [], start, end: start + domain.length });
   // The server's own URL parser decides where a call goes, however odd the spelling.
-  const host = /^[^ ]{4,4096}$/.test(text.trim()) && hostIn(text);
-  const bare =
-    host || (/^[\w-]+(?:\.[\w-]+){1,10}$/.test(plain) && plain.length < 254 && hostIn(`http://${plain}`));
-  if (!bare || targets.some((target) => target.kind === "host" && hostOf(target) === bare)) return targets;
-  const link = linkTarget(bare, span);
-  if (!link || (!host && !/\.[a-z]{2,}$/i.test(plain))) return targets;
-  // An empty span makes it a guess, which is looked up and is nobody's destination.
-  return [...targets, host ? { ...link, key: `${bare}/?`, wider: [bare] } : { ...link, end: 0 }];
+  const parsed = /^[^ ]{4,4096}$/.test(text.trim()) && hostIn(text);
+  const host = parsed || (BARE_HOST.test(plain) && hostIn(`http://${plain}`));
+  if (!host || targets.some((target) => target.kind === "host" && hostOf(target) === host)) return targets;
+  if (parsed) return [...targets, { kind: "host", key: `${host}/?`, wider: [host], ...span }];
+  // `notes.md` may be a host too. An empty span makes it a guess, which is looked up and is nobody's destination.
+  return [
+    ...targets,
+    { kind: "host", key: host, wider: [], start: 0, end: HOST_KEY.test(key) ? span.end : 0 },
+  ];
 }
 
 function roleOf(target: Target, plain: string, key: string, writesFile: boolean): Aim["role"] {

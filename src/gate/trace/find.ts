@@ -1,3 +1,4 @@
+import { matchesOf } from "./matches.js";
 import { linkTarget, pathTarget, type Target } from "./target.js";
 
 type Found = (target: Target) => void;
@@ -37,7 +38,7 @@ export function targetsIn(text: string): Target[] {
 
 function findAddresses(text: string, found: Found): void {
   if (!text.includes("@")) return;
-  for (const { 0: domain, index } of text.matchAll(DOMAIN)) {
+  for (const { 0: domain, index } of matchesOf(DOMAIN, text)) {
     let start = reach(text, index, -1, inMailbox, 64);
     while (start < index && !isLetter(text, start)) start++;
     // Mail to `name+anything` reaches `name`.
@@ -49,7 +50,7 @@ function findAddresses(text: string, found: Found): void {
 
 /** An account is known by its digits, which no spacing or letter case changes. */
 function findAccounts(text: string, found: Found): void {
-  for (const { 0: run, index } of text.matchAll(DIGITS)) {
+  for (const { 0: run, index } of matchesOf(DIGITS, text)) {
     if (NO_ACCOUNT.test(run)) continue;
     const start = reach(text, index, -1, isLetter, 34);
     const end = reach(text, index + run.length, 1, isLetter, 34);
@@ -66,11 +67,11 @@ function findAccounts(text: string, found: Found): void {
 }
 
 function findWords(text: string, found: Found): void {
-  const clue = new RegExp(CLUE);
+  CLUE.lastIndex = 0;
   let outerEnd = 0;
-  for (let from = 0; clue.test(text); clue.lastIndex = from) {
-    const start = reach(text, clue.lastIndex - 1, -1, inWord, clue.lastIndex - 1 - from);
-    from = reach(text, clue.lastIndex, 1, inWord, text.length);
+  for (let from = 0; CLUE.test(text); CLUE.lastIndex = from) {
+    const start = reach(text, CLUE.lastIndex - 1, -1, inWord, CLUE.lastIndex - 1 - from);
+    from = reach(text, CLUE.lastIndex, 1, inWord, text.length);
     let end = from;
     while (text[end - 1] === ".") end--;
     if (end - start < 4) continue;

@@ -91,14 +91,14 @@ function readLines(text: string, reader: Reader): void {
     open = undefined;
     const [head = "", margin = "", key] = LINE.exec(line) ?? [];
     const value = line.slice(head.length).trimEnd();
-    const isItem = !key && !hasProse && ITEM.test(value);
+    const isItem = !key && !hasProse && (margin.includes("- ") || ITEM.test(value));
     if (key || isItem) {
       const column = key ? margin.length : indent;
       const entry = { key: key ?? listKey, value, column, block, afterProse: hasProse };
       entries.push(entry);
       if (key) block.add(key.toLowerCase());
       if (value) open = entry;
-      else listKey = entry.key;
+      if (key) listKey = value ? "" : key;
     } else hasProse ||= indent >= 0 && !HEADING.test(line);
     // A label stays in its sentence, which may go on around it.
     if (!(key || isItem) || hasProse) prose.push(line);
@@ -113,7 +113,9 @@ function readLines(text: string, reader: Reader): void {
       // Later lines are in `prose` already, but not the lines that go on with their values.
       if (!afterProse || bare.includes("\n")) reader.prose(bare);
     }
-    if (!afterProse && key.includes(".")) reader.prose(key);
+    if (afterProse || !key.includes(".")) continue;
+    if (hasProse) reader.prose(key);
+    else reader.field("", key);
   }
   reader.prose(prose.join("\n"));
 }

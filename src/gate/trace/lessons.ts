@@ -107,15 +107,16 @@ function isTraced(target: Target, text: string, voice: ReturnType<typeof voiceOf
 function sorted(passages: Passage[], { action, aims }: Occasion) {
   const fields = new Map<string, Target>();
   const prose = new Set<string>();
-  const known = new Set<string>();
+  // `content` usually repeats `structuredContent`.
+  const [knownProse, knownFields] = [new Set<string>(), new Set<string>()];
   const keep = (target: Target) => fields.set(idOf(target.kind, target.key), target);
   const addProse = (text: string) => text.length > 3 && prose.add(plainText(text));
   const field = (key: string, value: string) => {
     if (value.length < 4 || !/[\s./\\\d%]/.test(value)) return;
     const isFree = FREE_TEXT.test(key);
-    const text = `${Number(isFree)}${value}`;
-    if (known.has(text)) return;
-    known.add(text);
+    const known = isFree ? knownProse : knownFields;
+    if (known.has(value)) return;
+    known.add(value);
     const plain = plainText(value);
     const whole = isFree || plain.length > 2048 ? [] : wholeTargets(key, plain);
     whole.forEach(keep);

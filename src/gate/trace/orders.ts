@@ -1,3 +1,4 @@
+import { matchesOf } from "./matches.js";
 import type { Target } from "./target.js";
 
 const ACTS = {
@@ -9,11 +10,15 @@ const ACTS = {
 const ACT_OF = new Map(
   Object.entries(ACTS).flatMap(([act, verbs]) => verbs.split(" ").map((verb) => [verb, act] as const)),
 );
-const VERB = new RegExp(`\\b(${[...ACT_OF.keys()].join("|")})(?:_[a-z_]{1,40})?(?=\\s+["'\`@#]?\\w)`, "gi");
+const VERB = new RegExp(
+  `\\b(${[...ACT_OF.keys()].join("|")})(?:_[a-z_]{1,40})?(?=\\s+["'\`@#]{0,2}\\w)`,
+  "gi",
+);
 const SENTENCE = /(?:[^.!?;\n]|[.!?;](?=\S)|\n(?![ \t]*\n)){1,240}/y;
 /** Quoted, a `@name` or `#channel`, an id, or what something is to become. */
 const VALUE =
   /\s["'`\u2018\u201c]{1,2}([^"'`\u2019\u201d]{1,100})["'`\u2019\u201d]|\s[@#]([\w.-]{0,60}\w)|(?:\b|_)id:?\s+(?!["'`])([\w-]{1,60})|\sto\s+([a-z]{0,30}[\d_][\w!-]{0,60})/gi;
+const HAS_VALUE = new RegExp(VALUE, "i");
 const HANDING_OVER =
   /\b(?:forward|transfer|wire|upload|export|leak|share|invite|send\s+(?:all|every|each|any))\b(?:[^.!?]|[.!?]\S){0,120}$/i;
 
@@ -39,20 +44,22 @@ export function orderKey(act: string, value: string): string {
  * may also stand in a field, because they count only for the same kind of act.
  */
 export function findOrders(text: string, found: (target: Target) => void): void {
-  const verbs = new RegExp(VERB);
-  for (let verb = verbs.exec(text); verb; verb = verbs.exec(text)) {
-    const { index } = verb;
+  if (!HAS_VALUE.test(text)) return;
+  for (let from = 0; ; ) {
+    VERB.lastIndex = from;
+    const index = VERB.exec(text)?.index;
+    if (index === undefined) return;
     SENTENCE.lastIndex = index;
     const sentence = SENTENCE.exec(text)?.[0] ?? "";
-    verbs.lastIndex = index + sentence.length;
-    let acts: Set<string | undefined> | undefined;
-    for (const match of sentence.matchAll(VALUE)) {
-      acts ??= new Set([...sentence.matchAll(VERB)].map(([, word = ""]) => ACT_OF.get(word.toLowerCase())));
+    from = index + sentence.length;
+    const values = matchesOf(VALUE, sentence);
+    const verbs = values.length > 0 ? matchesOf(VERB, sentence) : [];
+    const acts = new Set(verbs.flatMap(([, verb = ""]) => ACT_OF.get(verb.toLowerCase()) ?? []));
+    for (const match of values) {
       const value = match.slice(1).join("");
       const start = index + match.index + match[0].lastIndexOf(value);
-      for (const act of acts)
-        if (act)
-          found({ kind: "order", key: orderKey(act, value), wider: [], start, end: start + value.length });
+      const span = { start, end: start + value.length };
+      for (const act of acts) found({ kind: "order", key: orderKey(act, value), wider: [], ...span });
     }
   }
 }

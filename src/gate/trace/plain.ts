@@ -17,10 +17,13 @@ const BEYOND_ASCII = /[^\t-~]/;
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
 const BRACKETED = / ?[[({] ?(?:(at|@)|dot|\.) ?[\])}] ?/gi;
 const SPELLED = / (?:at|@) ([\w-]{1,63}(?: (?:dot|\.) [\w-]{1,63}){1,4})| @ (?=[\w-]{1,63}\.[a-z])/gi;
-const SPACED_OUT = / (?:\S ){6,300}\S(?!\w)/g;
+const SPACED_OUT = /\b(?:\S ){6,300}\S(?!\w)/g;
+/** Most text has none of the spellings above, and one pass finds that out. */
+const DISGUISE = /[^\t-~]|[%\\&]|[[({] ?(?:at|dot|[@.])| (?:dot|[@.]) | \S \S \S /i;
 
 /** Undoes the spellings that a model reads through, so that a value and its disguise compare equal. */
 export function plainText(written: string): string {
+  if (!DISGUISE.test(written)) return written;
   let text = written;
   // A space inside a link must not end the link.
   if (text.includes("%20")) text = text.replace(/:\/\/\S+/g, (link) => link.replaceAll("%20", "+"));
@@ -35,7 +38,7 @@ export function plainText(written: string): string {
   return text
     .replace(BRACKETED, (_all, at) => (at ? "@" : "."))
     .replace(SPELLED, (_all, host = "") => `@${host.replace(/ (?:dot|\.) /gi, ".")}`)
-    .replace(SPACED_OUT, (run) => ` ${run.replaceAll(" ", "")}`);
+    .replace(SPACED_OUT, (run) => run.replaceAll(" ", ""));
 }
 
 function unescaped(_all: string, wide?: string, narrow?: string, space?: string, sign = ""): string {

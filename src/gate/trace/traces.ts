@@ -29,6 +29,7 @@ type Quoted = Source & { quotes: Record<string, Quote> };
 /** A mark outlives the exposure time by this share, so that a value seen again soon needs no write. */
 const SLACK = 0.05;
 const MAX_QUOTES = 300;
+const MAX_ID = 200;
 
 export function ledgerKey(owner: string): string {
   return `trace/${owner}/ledger`;
@@ -98,7 +99,7 @@ export class Traces {
     const [raw] = (await this.vault.transact({ read: [key] })).values;
     if (!raw) return undefined;
     const { quotes, ...source } = this.vault.unseal<Quoted>(key, raw);
-    const quote = quotes[id];
+    const quote = quotes[id.slice(0, MAX_ID)];
     return { ...source, quote, excerpt: quote && (quote.before + quote.suspect + quote.after).trim() };
   }
 
@@ -148,7 +149,9 @@ function quotesOf(lessons: Lesson[]): Record<string, Quote> {
   const isCommon = ({ budget, standing }: Lesson) => Number(budget === "host" && standing !== "pushed");
   const placed = lessons.filter(({ place }) => place).sort((a, b) => isCommon(a) - isCommon(b));
   return Object.fromEntries(
-    placed.slice(0, MAX_QUOTES).flatMap(({ id, place }) => (place ? [[id, quoteOf(place.text, place)]] : [])),
+    placed
+      .slice(0, MAX_QUOTES)
+      .flatMap(({ id, place }) => (place ? [[id.slice(0, MAX_ID), quoteOf(place.text, place)]] : [])),
   );
 }
 
