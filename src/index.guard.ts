@@ -1,6 +1,7 @@
 // `handleguard/guard`: inspection and the gate, inside a server on SDK 2.5 or newer.
 import type { ServerExtension } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { toolGateFields, unattended, watchOnly } from "./config/gate.js";
 import { DEFAULT_POLICY } from "./guard/policy.js";
 import { type Handles, handleguard } from "./index.node.js";
 import type { Classifier } from "./inspect/classifier.js";
@@ -15,15 +16,25 @@ export interface GuardOptions {
   detector?: "off" | "flag" | "strip" | "block";
   /** Runs beside the built-in detector. Define it once: each new function makes a new guard. */
   classifier?: Classifier;
-  tools?: Record<string, { readOnly?: boolean; trusted?: boolean }>;
+  watchOnly?: boolean;
+  approvals?: { unattended?: { users?: string[]; groups?: string[]; approvers?: string[]; wait?: string }[] };
+  tools?: Record<
+    string,
+    { readOnly?: boolean; trusted?: boolean; policy?: "ask" | "allow" | "deny"; destinations?: string[] }
+  >;
 }
 
 const checkedOptions = z.strictObject({
   gate: z.enum(["off", "flagged", "traced", "strict"]).default(DEFAULT_POLICY.gate),
   detector: z.enum(["off", "flag", "strip", "block"]).default(DEFAULT_POLICY.detector),
   classifier: z.custom<Classifier>((value) => typeof value === "function", "must be a function").optional(),
+  watchOnly,
+  approvals: z.strictObject({ unattended }).optional(),
   tools: z
-    .record(z.string(), z.strictObject({ readOnly: z.boolean(), trusted: z.boolean() }).partial())
+    .record(
+      z.string(),
+      z.strictObject({ readOnly: z.boolean(), trusted: z.boolean(), ...toolGateFields }).partial(),
+    )
     .default({}),
 });
 
@@ -44,10 +55,10 @@ export function guard(server: string | Handles, options: GuardOptions = {}): Ser
     () => {
       const { data, error } = checkedOptions.safeParse(options);
       if (error) throw new TypeError(`guard() cannot take these options: ${z.prettifyError(error)}`);
-      const { tools, ...modes } = data;
+      const { tools, approvals, ...modes } = data;
       return guardExtension(
         serverOf(handles),
-        { ...DEFAULT_POLICY, ...modes, namesOwnFiles: namesAnyOf([stateFolder()]) },
+        { ...DEFAULT_POLICY, ...approvals, ...modes, namesOwnFiles: namesAnyOf([stateFolder()]) },
         new Map(Object.entries(tools)),
       );
     },

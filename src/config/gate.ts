@@ -2,9 +2,8 @@ import { z } from "zod";
 import { DESTINATION_HELP, parseDestination } from "../gate/destinations.js";
 import { duration, flag, keyword, name, oneOrMany } from "./fields.js";
 
-// YAML reads an account number as a number, and drops its leading zeros and last digits.
-const destination = z.string(`${DESTINATION_HELP}; put a number in quotes`).transform((text, context) => {
-  const parsed = parseDestination(text);
+const destination = z.union([z.string(), z.number()], DESTINATION_HELP).transform((entry, context) => {
+  const parsed = parseDestination(String(entry));
   if (!parsed) context.addIssue({ code: "custom", message: DESTINATION_HELP });
   return parsed ?? z.NEVER;
 });

@@ -8,6 +8,7 @@ import { catalogPolicyOf, lockField, serverCatalogFields } from "./catalog.js";
 import { consoleSchema } from "./console.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 import { fleetFields } from "./fleet.js";
+import { toolGateFields, unattended, watchOnly } from "./gate.js";
 import { handlesSchema, kindsOf } from "./handles.js";
 import { handlesOf, presetName } from "./presets.js";
 import { notifyFields, telemetryFields } from "./telemetry.js";
@@ -28,6 +29,7 @@ const serverUrl = httpUrl.refine(
 const tool = z.strictObject({
   readOnly: flag.optional(),
   trusted: flag.optional(),
+  ...toolGateFields,
   scopes: scopeList.optional(),
 });
 
@@ -97,11 +99,13 @@ export const configSchema = z.strictObject({
     .describe("A module whose default export looks for planted text beside the built-in detector.")
     .optional(),
   exposure: duration.default(DEFAULT_POLICY.exposureMs),
+  watchOnly,
   approvals: section(
     z.strictObject({
       ask: keyword("form", "console", "terminal").default(DEFAULT_POLICY.askThrough),
       ttl: duration.default(DEFAULT_POLICY.approvalTtlMs),
       wait: duration.default(DEFAULT_POLICY.answerWaitMs),
+      unattended,
       ...notifyFields,
     }),
   ),
@@ -117,13 +121,15 @@ export type Config = z.output<typeof configSchema> & {
   file?: string;
 };
 
-export function policyOf({ gate, detector, exposure, approvals }: Config): Policy {
-  const { ask, ttl, wait } = approvals;
+export function policyOf({ gate, detector, exposure, watchOnly, approvals }: Config): Policy {
+  const { ask, ttl, wait, unattended } = approvals;
   return {
     ...DEFAULT_POLICY,
     gate,
     detector,
     exposureMs: exposure,
+    watchOnly,
+    unattended,
     askThrough: ask,
     approvalTtlMs: ttl,
     answerWaitMs: wait,
