@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import type { State } from "../gateway/state.js";
 import {
   bindingsPrefix,
@@ -30,7 +31,10 @@ export async function findHandles({ vault }: State, filter: HandleFilter, handle
   const { now } = await vault.transact({});
   const wanted = handle === undefined ? undefined : fingerprintOf(vault, handle);
   const found = [];
+  let read = 0;
   for await (const stored of listBindings(vault, bindingsPrefix(filter.owner))) {
+    // The console shares its process with the gateway.
+    if (++read % 500 === 0) await breathe();
     const { key, binding } = stored;
     const { server, kind, fingerprint, createdAt, usedAt } = binding;
     const status = statusOf(binding, now);

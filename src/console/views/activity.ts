@@ -17,7 +17,7 @@ export const activity: View = {
   icon: html`<path d="M3 12h4l3-7.5 4 15 3-7.5h4"/>`,
 
   async show(visit) {
-    const { state, viewer, config, query } = visit;
+    const { state, viewer, query } = visit;
     const matches = searchOf(visit);
     const notable = query.has("notable");
     const { events, searchedMs, more } = await recentEvents(
@@ -28,8 +28,10 @@ export const activity: View = {
       },
       MAX_EVENTS,
     );
+    // Nearly everyone has read some untrusted text, so others who have nothing flagged must be searched for.
     const exposed = (await findExposures(state, { owner: viewer.scope })).filter(
-      ({ user, flaggedUntil }) => (flaggedUntil || config.gate === "strict") && matches(user),
+      ({ owner, user, flaggedUntil }) =>
+        matches(user) && (flaggedUntil || owner === viewer.owner || query.get("q")),
     );
     const filter = html`<label class="check"><input type="checkbox" name="notable" ${notable && html`checked`}>Hide ordinary calls</label>`;
     const period = formatDuration(searchedMs);
@@ -65,18 +67,18 @@ function versionOf({ sources }: Exposed): string {
 }
 
 function exposureCard(visit: Visit, entry: Exposed): Html {
-  const { owner, user, flaggedUntil, sources, shown } = entry;
+  const { owner, user, flaggedUntil, sources } = entry;
   const whose =
     owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
   const lapse = flaggedUntil && visit.config.gate !== "strict" && html`It lapses ${time(flaggedUntil)}. `;
   return html`<section class="card padded stack exposure">
     <div class="row">
       <div class="grow">
-        <h2>${whose} is exposed</h2>
+        <h2>${whose} ${flaggedUntil ? "was shown text that looks planted" : "has read untrusted text"}</h2>
         <p class="hint">${lapse}Clear it only once the conversation that read this is over.</p>
       </div>
       ${form(visit, { owner, version: versionOf(entry) }, html`<button>Clear exposure</button>`)}
     </div>
-    ${(flaggedUntil ? sources : [shown]).map((source) => sourceQuote(source))}
+    ${sources.map((source) => sourceQuote(source))}
   </section>`;
 }

@@ -5,7 +5,7 @@ import { answerApproval } from "../../operator/approvals.js";
 import { type Html, html, named } from "../html.js";
 import { empty, form, inConsole, time } from "../parts.js";
 import { pathTo, type View, type Visit } from "../site.js";
-import { argumentList, sourceQuote } from "./evidence.js";
+import { argumentList, sourceList } from "./evidence.js";
 
 /** An agent in a loop can ask thousands of times. */
 const MAX_SHOWN = 20;
@@ -77,7 +77,7 @@ export function approvalList(visit: Visit, waiting: Approval[], only = false): H
 }
 
 function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html {
-  const { user, server, action, acts, reason, sources } = question;
+  const { user, server, action, acts, reason } = question;
   const whose =
     owner === visit.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
   return html`<article class="card call" id="call-${id}" aria-labelledby="title-${id}">
@@ -90,12 +90,7 @@ function card(visit: Visit, { id, owner, expiresAt, question }: Approval): Html 
       <section class="stack">
         <h3>Why you are asked</h3>
         <p>${acts.replace(/^./, (first) => first.toUpperCase())}, and ${reason}.</p>
-        ${sources.map((source) =>
-          sourceQuote(
-            source,
-            question.traced?.map(({ value }) => value),
-          ),
-        )}
+        ${sourceList(question)}
       </section>
     </div>
     ${form(visit, { id }, buttons(question), pathTo(visit, "approvals"))}

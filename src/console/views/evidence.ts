@@ -17,6 +17,17 @@ export function argumentList({ arguments: args, omitted, traced = [] }: Question
   return html`<dl class="arguments">${rows}</dl>${omitted > 0 && unshown(`${omitted} more arguments`)}`;
 }
 
+/** A value that was traced to a flagged text is marked there, and needs no second quotation of it. */
+export function sourceList({ sources, traced = [] }: Question): Content {
+  const values = traced.map(({ value }) => value);
+  const flagged = sources.filter(({ rule }) => rule !== "traced");
+  const isRepeated = ({ rule, id, quote }: Source) =>
+    rule === "traced" &&
+    quote &&
+    flagged.some((other) => other.id === id && other.quote?.suspect.includes(quote.suspect));
+  return sources.filter((source) => !isRepeated(source)).map((source) => sourceQuote(source, values));
+}
+
 /** What the agent read, and where. `values` are those that were traced from it to a call. */
 export function sourceQuote(
   { at, server, via, rule, excerpt = "", quote }: Source,

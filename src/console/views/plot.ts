@@ -1,6 +1,6 @@
 import type { Distribution } from "../../lifetimes/histogram.js";
 import { DAY, formatDuration, HOUR, MINUTE, SECOND } from "../../wire/duration.js";
-import { type Content, type Html, html } from "../html.js";
+import { type Html, html } from "../html.js";
 
 const TICKS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
 /** In pixels. Across, places are percentages, so that the text keeps its size on any screen. */
@@ -45,19 +45,26 @@ export function plot(title: string, { bars, samples, p50, p99 }: Distribution, l
     return html`<line class="grid" x1="${x}" x2="${x}" y1="${TOP}" y2="${BASE + 4}"/>
       <text x="${x}" y="${HEIGHT - 4}" text-anchor="middle">${formatDuration(ms)}</text>`;
   });
-  const marker = (style: string, label: string, y: number, ms?: number): Content => {
-    if (!ms) return undefined;
-    const [x, leftwards] = [percent(across(ms)), across(ms) > 0.6];
-    return html`<g class="${style}"><line x1="${x}" x2="${x}" y1="${y - 10}" y2="${BASE}"/>
-      <text x="${x}" y="${y}" dx="${leftwards ? -6 : 6}" text-anchor="${leftwards ? "end" : "start"}">${label} ${formatDuration(ms)}</text></g>`;
-  };
+  const markers = [
+    { style: "limit", label: limit.name, ms: limit.ms ?? 0 },
+    { style: "advised", label: "advised", ms: limit.advisedMs ?? 0 },
+  ].filter(({ ms }) => ms > 0);
+  // Both labels point one way, and the one behind is higher, so that neither crosses the other's line.
+  const way = markers.every(({ ms }) => across(ms) > 0.35) ? -1 : 1;
+  const lines = markers
+    .sort((a, b) => way * (a.ms - b.ms))
+    .map(({ style, label, ms }, row) => {
+      const [x, y] = [percent(across(ms)), 14 + 19 * row];
+      return html`<g class="${style}"><line x1="${x}" x2="${x}" y1="${y - 10}" y2="${BASE}"/>
+      <text x="${x}" y="${y}" dx="${6 * way}" text-anchor="${way < 0 ? "end" : "start"}">${label} ${formatDuration(ms)}</text></g>`;
+    });
 
   const summary = `Median ${formatDuration(p50)}; 99% of ${samples} within ${formatDuration(p99)}`;
   return html`<figure class="plot">
     <figcaption><h3>${title}</h3><small>${summary}</small></figcaption>
     <svg width="100%" height="${HEIGHT}" role="img" aria-label="${title}. ${summary}.${limit.ms && ` The limit is ${formatDuration(limit.ms)}.`}">
       ${ticks}${rectangles}<line class="grid" x1="0" x2="100%" y1="${BASE}" y2="${BASE}"/>
-      ${marker("limit", limit.name, 14, limit.ms)}${marker("advised", "advised", 33, limit.advisedMs)}
+      ${lines}
     </svg>
   </figure>`;
 }

@@ -115,7 +115,7 @@ function causeOf({ after, sources = [], owner }: AuditEvent, earlier: AuditEvent
 
 function callOf({ server, tool, method }: AuditEvent): Content {
   const call = tool ?? method;
-  return [call && html`<code>${call}</code> `, server && html`on ${named(server)}`];
+  return [call && html`<code>${call}</code> `, server && [call && "on ", named(server)]];
 }
 
 function lookOf({ event, code, reason }: AuditEvent): Look {
