@@ -73,10 +73,11 @@ export class Approvals {
     return approval?.id === id && !approval.decision;
   }
 
-  /** Oldest first. */
-  async pending(): Promise<Approval[]> {
+  /** Everyone's, or one owner's. Oldest first. */
+  async pending(owner?: string): Promise<Approval[]> {
     const found: Approval[] = [];
-    for await (const { key, value } of this.vault.scan(PREFIX)) found.push(this.vault.unseal(key, value));
+    for await (const { key, value } of this.vault.scan(owner ? keyOf(owner, "") : PREFIX))
+      found.push(this.vault.unseal(key, value));
     return found.filter(({ decision }) => !decision).sort((a, b) => a.askedAt - b.askedAt);
   }
 

@@ -61,9 +61,14 @@ export const approvals: View = {
 };
 
 /** All that a viewer may see and answer. */
-export async function waitingFor({ state: { vault }, viewer, host }: Visit): Promise<Approval[]> {
+export async function waitingFor({ state: { vault }, viewer, host, config }: Visit): Promise<Approval[]> {
   const { principal, isOperator } = viewer;
-  return (await new Approvals(vault).pending()).filter(({ owner, question }) => {
+  const isApprover = config.approvals.unattended?.some(({ approvers }) =>
+    approvers?.includes(principal.subject),
+  );
+  // Every open tab asks each second, so most read only their own.
+  const pending = await new Approvals(vault).pending(isApprover ? undefined : viewer.scope);
+  return pending.filter(({ owner, question }) => {
     if (host === "console" || (isOperator && !question.approvers)) return true;
     // A name means one person only within one issuer: the caller's.
     const sameIssuer = ownerOf(vault, { ...principal, subject: question.user }) === owner;
