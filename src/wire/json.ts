@@ -12,7 +12,7 @@ export class ExactNumber {
 
   toJSON(): string | number {
     if (!numberMark) return Number(this.digits);
-    numberMark.value ??= crypto.randomUUID();
+    numberMark.value ??= newMark();
     return numberMark.value + this.digits;
   }
 }
@@ -49,16 +49,28 @@ export function parseJson(text: string): Json {
   const rounded: Json = JSON.parse(text);
   if (inexact.length === 0) return rounded;
 
-  const mark = crypto.randomUUID();
-  let quoted = "";
+  const mark = newMark();
+  const pieces: string[] = [];
   let from = 0;
-  for (const [start, end] of inexact) {
-    quoted += `${text.slice(from, start)}"${mark}${text.slice(start, end)}"`;
-    from = end;
+  for (const start of inexact) {
+    const digits = numberAt(text, start);
+    pieces.push(text.slice(from, start), `"${mark}${digits}"`);
+    from = start + digits.length;
   }
-  return JSON.parse(quoted + text.slice(from), (_key, value) =>
-    typeof value === "string" && value.startsWith(mark) ? new ExactNumber(value.slice(mark.length)) : value,
-  );
+  return restoreNumbers(JSON.parse(pieces.join("") + text.slice(from)), mark);
+}
+
+/** Short, since a table of floats needs one for each cell. Its 60 random bits are new for every message. */
+function newMark(): string {
+  return crypto.randomUUID().replaceAll("-", "").slice(-15);
+}
+
+/** In place. A reviver would do the same several times slower. */
+function restoreNumbers(node: Json | undefined, mark: string): Json {
+  if (typeof node === "string" && node.startsWith(mark)) return new ExactNumber(node.slice(mark.length));
+  if (Array.isArray(node)) for (let at = 0; at < node.length; at++) node[at] = restoreNumbers(node[at], mark);
+  else if (isObject(node)) for (const key of Object.keys(node)) node[key] = restoreNumbers(node[key], mark);
+  return node ?? null;
 }
 
 export function stringifyJson(value: unknown, indent?: number): string {
@@ -84,9 +96,15 @@ export function canonicalJson(value: Json | undefined): string {
 
 const NUMBER = /[-+.\deE]+/y;
 
-/** One pass that skips strings. It also bounds the nesting, before anything recurses into the value. */
-function findInexactNumbers(text: string): [start: number, end: number][] {
-  const found: [number, number][] = [];
+function numberAt(text: string, start: number): string {
+  NUMBER.lastIndex = start;
+  NUMBER.test(text);
+  return text.slice(start, NUMBER.lastIndex);
+}
+
+/** Where they start. One pass that skips strings. It also bounds the nesting, before anything recurses into the value. */
+function findInexactNumbers(text: string): number[] {
+  const found: number[] = [];
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charAt(at);
@@ -95,11 +113,9 @@ function findInexactNumbers(text: string): [start: number, end: number][] {
       if (++depth > MAX_DEPTH) throw new NestingError();
     } else if (char === "}" || char === "]") depth--;
     else if (char === "-" || (char >= "0" && char <= "9")) {
-      NUMBER.lastIndex = at;
-      NUMBER.test(text);
-      const digits = text.slice(at, NUMBER.lastIndex);
-      if (String(Number(digits)) !== digits) found.push([at, NUMBER.lastIndex]);
-      at = NUMBER.lastIndex - 1;
+      const digits = numberAt(text, at);
+      if (String(Number(digits)) !== digits) found.push(at);
+      at += digits.length - 1;
     }
   }
   return found;
