@@ -206,6 +206,8 @@ describe.each(PAIRS)("a $era client and a $serverEra server", async ({ era, serv
         .map((reply): [string, Loose] => [method, { id: "$ID", ...reply, extra: secret }]),
     );
     const check = async (before: Loose, [method, reply]: [string, Loose]) => {
+      // That would be the server giving Bob a task of this name, which he may then see.
+      fc.pre(!JSON.stringify(reply.result?.taskId ?? "").includes(secret));
       const _meta = { progressToken: 1, ...(era === 2026 && { [`${NS}logLevel`]: "debug" }) };
       const request = bob.message(method, {
         name: method === "resources/read" ? undefined : "echo",
