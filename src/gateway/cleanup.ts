@@ -5,14 +5,16 @@ import { Holder } from "../handles/holder.js";
 import { cleanupQueue, type GuardedSecret } from "../handles/mint.js";
 import { Rulebook } from "../handles/rulebook.js";
 import { likeValue } from "../handles/values.js";
+import type { Vault } from "../store/vault.js";
 import { SECOND } from "../wire/duration.js";
 import type { Json } from "../wire/json.js";
 import type { Endpoint } from "./endpoint.js";
+import type { Fleet } from "./fleet/fleet.js";
 import { NO_WAY_BACK, UNINTRODUCED } from "./peer.js";
 import type { State } from "./state.js";
 
 /** Calls each kind's `cleanup` tool for handles that expired or were revoked. Returns the function that stops. */
-export function startCleanup(endpoint: Endpoint, state: State): () => void {
+export function startCleanup(endpoint: Endpoint, state: State, fleet?: Fleet): () => void {
   const { policy, upstream } = endpoint;
   const kinds = policy.kinds.filter(({ cleanup }) => cleanup);
   if (kinds.length === 0) return () => {};
@@ -29,12 +31,17 @@ export function startCleanup(endpoint: Endpoint, state: State): () => void {
       report(error);
       throw error;
     });
+  // A process's handles are in its own replica's queue. All others are in a queue that every replica sees.
+  const isMine = async (stored: Stored) =>
+    !fleet ||
+    (upstream.host !== undefined && stored.binding.instance !== undefined) ||
+    fleet.mayReach(endpoint, callerOf(state.vault, stored));
 
   let running = false;
   const sweep = async () => {
     if (running) return;
     running = true;
-    for (const queue of queues) await cleanUpEnded(state.vault, queue, work).catch(report);
+    for (const queue of queues) await cleanUpEnded(state.vault, queue, work, isMine).catch(report);
     running = false;
   };
   const everyMs = Math.min(5 * SECOND, ...kinds.map(({ ttlMs }) => Math.max(ttlMs / 2, 100)));
@@ -42,12 +49,17 @@ export function startCleanup(endpoint: Endpoint, state: State): () => void {
   return () => clearInterval(timer);
 }
 
+function callerOf(vault: Vault, stored: Stored) {
+  const { issuer, user } = secretOf(vault, stored) as GuardedSecret;
+  return { principal: { issuer, subject: user, scopes: [], groups: [] } };
+}
+
 async function cleanUp(endpoint: Endpoint, { vault, audit }: State, stored: Stored): Promise<void> {
   const { binding, key } = stored;
   const kind = endpoint.policy.kinds.find(({ name }) => name === binding.kind);
   if (!kind?.cleanup) return;
-  const { issuer, user, value } = secretOf(vault, stored) as GuardedSecret;
-  const principal = { issuer, subject: user, scopes: [], groups: [] };
+  const { user, value } = secretOf(vault, stored);
+  const { principal } = callerOf(vault, stored);
   const server = endpoint.serverFor({ peer: { ...UNINTRODUCED, caller: { principal } } });
   const route = await server.route(binding.instance);
   // The state went with its process.

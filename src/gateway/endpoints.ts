@@ -6,6 +6,7 @@ import type { Guard } from "../guard/guard.js";
 import { MINUTE } from "../wire/duration.js";
 import { startCleanup } from "./cleanup.js";
 import { Endpoint } from "./endpoint.js";
+import type { Fleet } from "./fleet/fleet.js";
 import type { State } from "./state.js";
 import type { Credentials } from "./upstream/credentials.js";
 import { Processes } from "./upstream/processes.js";
@@ -30,6 +31,7 @@ export interface Hosting {
   config: Config;
   guard: Guard;
   state: State;
+  fleet?: Fleet;
   /** `wrap` has one user and lives as long as its client; `serve` has many. */
   command: "serve" | "wrap";
 }
@@ -76,7 +78,7 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
 
   const endpoint = new Endpoint(guard, policy, upstream, state.log);
   endpoint.onFirstCatalog = findingsLogger(name, server, state.log);
-  const stopCleanup = startCleanup(endpoint, state);
+  const stopCleanup = startCleanup(endpoint, state, hosting.fleet);
   const close = () => {
     stopCleanup();
     return upstream.close();

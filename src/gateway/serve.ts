@@ -60,6 +60,7 @@ export async function serve(
       config,
       guard,
       state,
+      fleet,
       command: "serve",
     });
     const url = `${publicUrl}/${name}/mcp`;

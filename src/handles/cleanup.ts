@@ -11,17 +11,19 @@ export function cleanupWrites(key: string, binding: Binding): Write[] {
 
 /**
  * Runs `cleanUp` for each binding of `queue` that has ended: at least once, and on one node at a time.
- * If it rejects, it runs again later.
+ * If it rejects, it runs again later. What `isMine` declines is left for the next node that looks.
  */
 export function cleanUpEnded<B extends Binding>(
   vault: Vault,
   queue: string,
   cleanUp: (stored: Stored<B>) => Promise<void>,
+  isMine?: (stored: Stored<B>) => Promise<boolean>,
 ): Promise<void> {
-  return runDue(vault, queue, async (key) => {
+  return runDue(vault, queue, async (key, now) => {
     const stored = await settleExpiry<B>(vault, key);
     if (!stored?.binding.cleanup) return undefined;
     if (!stored.binding.ended) return endsAt(stored.binding);
+    if (isMine && !(await isMine(stored))) return now;
     await cleanUp(stored);
     return vault.update([key], ([raw], now) => {
       const binding = parseBinding(key, raw)?.binding;

@@ -7,7 +7,8 @@ import { type Replica, startBalanced } from "./replicas.js";
 
 const file = { mint: { tool: "open_file", field: "file" }, argument: "file" };
 const { http, servers } = await allServers({ handles: { file } });
-const { replicas } = await startBalanced(3, { servers, drain: "60s" });
+const tidy = { url: http[2025].url, handles: { file: { ...file, ttl: "200ms", cleanup: "read_file" } } };
+const { replicas } = await startBalanced(3, { servers: { ...servers, tidy }, drain: "60s" });
 const [a, b, c] = replicas as [Replica, Replica, Replica];
 
 beforeEach(async () => {
@@ -92,6 +93,14 @@ test("a draining replica finishes its calls, gets their answers and cancellation
   expect((await held).result.content[0].text).toBe(`released ${tag}`);
   await stopped;
   expect(a.child.exitCode).toBe(0);
+});
+
+test("handles that live in a 2025 session are cleaned up in that session, whichever replica sees them expire", async () => {
+  const { atB } = await user("tidy", 2026);
+  const files: string[] = [];
+  while (files.length < 12) files.push((await open(atB)).file);
+  const cleaned = () => http[2025].server.journal.map(({ params }) => params?.arguments?.file);
+  await expect.poll(cleaned).toEqual(expect.arrayContaining(files));
 });
 
 test("a 2026 call to a 2026 server needs no other replica", async () => {

@@ -2,7 +2,7 @@ import { bearerToken } from "../../auth/authenticator.js";
 import { messageOf } from "../../events/log.js";
 import { forwardTo } from "../../hop/forward.js";
 import { listenForHops } from "../../hop/listen.js";
-import { type Exchange, type HopAddress, type HopListener, NodeGone } from "../../hop/protocol.js";
+import { type Exchange, type HopAddress, type HopListener, NodeGone, nodeKey } from "../../hop/protocol.js";
 import { SECOND } from "../../wire/duration.js";
 import { INTERNAL_ERROR, isRequest, type Message, RpcError } from "../../wire/message.js";
 import { VERSION_2026 } from "../../wire/protocol.js";
@@ -84,6 +84,16 @@ export class Fleet {
       relay.fail({ id: message.id, ...error.toReply(message.method) });
     }
     return true;
+  }
+
+  /** Whether this replica is one to call the server in the caller's name. It takes over from an owner that is gone. */
+  async mayReach(endpoint: Endpoint, caller: Caller): Promise<boolean> {
+    if (await endpoint.upstream.isStateless(caller)) return true;
+    const subject = this.#subjectOf(endpoint, caller);
+    const { node } = await this.#owners.of(subject);
+    const [lease] = (await this.state.vault.transact({ read: [nodeKey(node)] })).values;
+    const owner = lease ? { node } : await this.#owners.of(subject, { absent: { node, is: "gone" } });
+    return owner.node === this.self.id;
   }
 
   /** From now on, the others take over what this replica owns as soon as they need it. */

@@ -59,6 +59,11 @@ export async function redisDriver(url: string, log: Log): Promise<Driver> {
     throw error;
   }
 
+  // An open store is no reason for a process to keep running. A step's own deadline is, until it is answered.
+  const unref = () => redis.stream.unref();
+  redis.on("connect", unref);
+  unref();
+
   let stepsSeen = 0;
   return {
     async transact({ read = [], write = [] }, provided) {

@@ -55,9 +55,9 @@ export async function watched(driver: Driver, log: Log, onReplaced?: (error: Err
   };
 
   try {
-    await transact({});
+    await inTime(transact({}));
     if (root === undefined) await sleep(RESTORE_MS);
-    lostAt = (await transact({ read: [LOST_KEY] })).values[0];
+    await look();
   } catch (error) {
     await driver.close();
     throw error;
