@@ -1,4 +1,5 @@
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
+import { onTestFinished } from "vitest";
 import { atEnd } from "../support/cli.js";
 import { program } from "../support/programs.js";
 
@@ -13,7 +14,9 @@ export async function launch(): Promise<Browser> {
 
 /** A tab with cookies of its own. `trouble` lists script errors, dialogs, breaches of the policy and foreign requests. */
 export async function openTab(browser: Browser, options?: BrowserContextOptions) {
-  const page = await (await browser.newContext(options)).newPage();
+  const context = await browser.newContext(options);
+  onTestFinished(() => context.close());
+  const page = await context.newPage();
   const trouble: string[] = [];
   page.on("pageerror", ({ message }) => trouble.push(message));
   page.on("dialog", (dialog) => {
