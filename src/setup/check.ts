@@ -60,28 +60,30 @@ export async function checkServer(
   }
   if (ways.length === 0) add("error", [], "cannot be checked: it has no `url`, `command` or `client`.");
 
-  // Only a user can sign in to these.
-  const needsUser = server.credentials ? server.credentials.type !== "client_credentials" : !!client;
   for (const { path, endpoint } of ways) {
     try {
       const catalog = await fetchCatalog(await endpoint(), options.timeout);
       checked.tools = catalog.tools.length;
       checked.findings.push(...compare(server, catalog));
     } catch (error) {
-      if (needsUser && statusOf(error) === 401) {
-        add("warning", path, "answers only to a user who has signed in, so the rules were not checked.");
-      } else if (explainFailure(error).includes("needs ${input:")) {
-        add(
-          "warning",
-          path,
-          "needs a value that only the client can ask for, so the rules were not checked.",
-        );
-      } else add("error", path, `could not be read. ${explainFailure(error)}`);
+      const lacks = onlyUsersHave(server, error);
+      if (lacks)
+        add("warning", path, `needs ${lacks}, so the rules were not checked. ${explainFailure(error)}`);
+      else add("error", path, `could not be read. ${explainFailure(error)}`);
     }
   }
   // Replicas mostly say the same.
   const distinct = new Map(checked.findings.map((finding) => [JSON.stringify(finding), finding]));
   return { ...checked, findings: [...distinct.values()] };
+}
+
+/** What the server is configured to get from each user, if a failure is for want of that. */
+function onlyUsersHave({ client, credentials, userKey }: ServerConfig, error: unknown): string | undefined {
+  const failure = explainFailure(error);
+  if (client && failure.includes("needs ${input:")) return "a value that only the client can ask for";
+  if (userKey?.env && !failure.includes("ENOENT")) return "a user's own key";
+  const signsIn = client || userKey || (credentials && credentials.type !== "client_credentials");
+  return signsIn && statusOf(error) === 401 ? "a user who has signed in" : undefined;
 }
 
 function compare(server: ServerConfig, { tools, prompts }: Catalog): Finding[] {

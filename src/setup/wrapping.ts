@@ -74,8 +74,8 @@ export function obstacleIn(entry: JsonObject): string | undefined {
     return undefined;
   }
   if (typeof url !== "string") return 'It has neither "command" nor "url".';
-  if (type === "sse" || !/^(?:https?:|\$\{)/i.test(url) || (!type && /\/sse\/?(?:\?|$)/.test(url)))
-    return "wrap reaches a URL only by Streamable HTTP.";
+  const isHttp = type ? /^(?:streamable-?)?http$/i.test(String(type).trim()) : !/\/sse\/?(?:\?|$)/.test(url);
+  if (!isHttp || !/^(?:https?:|\$\{)/i.test(url)) return "wrap reaches a URL only by Streamable HTTP.";
   const own = ["oauth", "auth", "headersHelper"].find((key) => entry[key] !== undefined);
   return own && `Its "${own}" works only in the client. Wrap it by hand, with --client-id or --header.`;
 }

@@ -36,7 +36,14 @@ export async function stage(command: string[], settings: { env?: object; [key: s
 
     /** Expects `check` to find nothing but that the server is shared, and `init` to choose the same preset. */
     async expectRecognised(): Promise<string> {
-      const { status, stdout } = await runCli(["check", "--json", "--config", gateway.file]);
+      const { status, stdout } = await runCli([
+        "check",
+        "--json",
+        "--timeout",
+        "80s",
+        "--config",
+        gateway.file,
+      ]);
       const { findings } = JSON.parse(stdout).servers[0];
       expect([status, findings]).toMatchObject([0, [{ message: expect.stringContaining("real.shared") }]]);
       const replies = linesOf("out").filter((line) => line.includes('"tools":['));

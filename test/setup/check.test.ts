@@ -54,16 +54,12 @@ test("every replica is asked, with the configured headers, and a command gets on
     keyed: { command, env: { JOBS_KEY: "1" } },
     keyless: { command },
     nowhere: {},
+    personal: { url: locked.url, userKey: { header: "authorization" } },
   };
   const { status, stdout } = await check({ servers }, "--json");
   expect(status).toBe(1);
-  expect(JSON.parse(stdout).servers.map(({ ok }: { ok: boolean }) => ok)).toEqual([
-    true,
-    false,
-    true,
-    false,
-    false,
-  ]);
+  const passed = JSON.parse(stdout).servers.filter(({ ok }: { ok: boolean }) => ok);
+  expect(passed).toMatchObject([{ name: "allowed" }, { name: "keyed" }, { name: "personal" }]);
   expect(stdout).toContain("servers.refused.url.1 could not be read");
   expect((await check({ servers }, "allowed")).status).toBe(0);
 });

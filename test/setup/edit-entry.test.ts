@@ -65,7 +65,7 @@ test.each<JsonObject>([
   { command: "npx -y server" },
   { command: "npx", args: "server" },
   { command: "npx", sandboxEnabled: true },
-  { type: "sse", url: "https://example.com/events" },
+  { type: "SSE", url: "https://example.com/events" },
   { url: "https://example.com/sse" },
   { url: "unix:///tmp/server.sock" },
   { url: "https://example.com/mcp", oauth: { clientId: "editor" } },
