@@ -54,7 +54,7 @@ export async function checkServer(
       if (!found) throw new Error("The client's config no longer has this entry.");
       const bare = withoutWrap(found.entry);
       if (!bare) add("warning", ["client"], "starts the server unguarded. Run `handleguard init --wrap`.");
-      return asStartedByClient({ ...found, entry: bare ?? found.entry }, server.env);
+      return asStartedByClient({ ...found, entry: bare ?? found.entry }, server);
     };
     ways.push({ path: ["client"], endpoint });
   }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { ConfigError } from "../config/load.js";
+import type { ServerConfig } from "../config/schema.js";
 import { messageOf } from "../events/log.js";
 import {
   type ClientName,
@@ -89,10 +90,14 @@ function clientByName(file: string): ClientName | undefined {
   return ({ ".cursor": "Cursor", ".vscode": "VS Code" } as const)[basename(dirname(file))];
 }
 
-/** Clients pass their own environment on, and so does `wrap`, with the configuration's `env` on top. */
-export function asStartedByClient(entry: ServerEntry, env?: Record<string, string>): Endpoint {
+/** Clients pass their own environment on, and so does `wrap`, which adds the configuration's `env` or `headers`. */
+export function asStartedByClient(
+  entry: ServerEntry,
+  { env, headers }: Pick<ServerConfig, "env" | "headers"> = {},
+): Endpoint {
   const endpoint = endpointOf(entry);
-  return "url" in endpoint ? endpoint : { ...endpoint, env: { ...process.env, ...endpoint.env, ...env } };
+  if ("url" in endpoint) return { ...endpoint, headers: { ...headers, ...endpoint.headers } };
+  return { ...endpoint, env: { ...process.env, ...endpoint.env, ...env } };
 }
 
 export function unguardedIn(client: ClientName | undefined): string {
