@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { ConfigError } from "../config/load.js";
+import { readLock } from "../config/lock-file.js";
 import { messageOf } from "../events/log.js";
 import { readBaseline, readSuppressions, withoutAccepted } from "../scan/accepted.js";
 import { rank } from "../scan/finding.js";
@@ -27,6 +28,7 @@ interface Options {
   output?: string;
   explain?: boolean;
   failOn: Severity | "never";
+  lock?: string;
   baseline?: string;
   suppressions?: string;
 }
@@ -56,6 +58,7 @@ export function register(program: Command): void {
         .choices([...SEVERITIES, "never"])
         .default("medium"),
     )
+    .option("--lock <file>", "report definitions that differ from this lock file")
     .option("--baseline <file>", "an earlier JSON report, whose findings do not count")
     .option("--suppressions <file>", "ids of findings that do not count, each with a reason")
     .action(run);
@@ -68,6 +71,7 @@ async function run(operands: string[], options: Options): Promise<void> {
   const progress = progressLine();
   const found = await scan(targets, {
     ...options,
+    lock: options.lock === undefined ? undefined : readLock(options.lock),
     headers: parseHeaders(options.header ?? []),
     progress,
     consent: async (entry) => {

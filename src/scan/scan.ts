@@ -1,3 +1,4 @@
+import type { Lock } from "../catalog/lock.js";
 import { type Draft, type Finding, findingsOf } from "./finding.js";
 import type { InferredHandle, LookAlike } from "./infer/handles.js";
 import { checkApps } from "./rules/apps.js";
@@ -5,6 +6,7 @@ import { checkArguments } from "./rules/arguments.js";
 import { checkContent, sourcesOf } from "./rules/content.js";
 import { checkContract } from "./rules/contract.js";
 import { checkDefinitions } from "./rules/definitions.js";
+import { checkDrift } from "./rules/drift.js";
 import { serverOf } from "./server.js";
 import { explainFailure } from "./targets/connect.js";
 import { type Reading, type ReadOptions, type ReadServer, readTarget, type Target } from "./targets/read.js";
@@ -31,8 +33,8 @@ export interface Report {
 }
 
 export interface ScanOptions extends ReadOptions {
-  /** Further checks of each server, such as against a lock file. */
-  check?(server: ReadServer): Draft[];
+  /** Each server is compared with its part of this. */
+  lock?: Lock;
 }
 
 export async function scan(targets: readonly Target[], options: ScanOptions): Promise<Report> {
@@ -51,7 +53,7 @@ export async function scan(targets: readonly Target[], options: ScanOptions): Pr
 
 export async function assess(
   readings: readonly Reading[],
-  options: Pick<ScanOptions, "check" | "progress"> = {},
+  options: Pick<ScanOptions, "lock" | "progress"> = {},
 ): Promise<Report> {
   const report: Report = {
     version: 1,
@@ -106,7 +108,7 @@ export async function assess(
         ...checkArguments(server),
         ...checkDefinitions(server),
         ...(await checkApps(read.pages)),
-        ...(options.check?.(read) ?? []),
+        ...(options.lock ? await checkDrift(read, options.lock) : []),
       ]);
       for (const handle of server.handles) report.handles.push({ target: name, ...handle });
       for (const lookAlike of server.lookAlikes) report.lookAlikes.push({ target: name, ...lookAlike });

@@ -1,4 +1,4 @@
-import { CatalogCache } from "../../src/catalog/catalog.js";
+import { type Catalog, CatalogCache } from "../../src/catalog/catalog.js";
 import { PinChanges } from "../../src/catalog/changes.js";
 import type { Lock } from "../../src/catalog/lock.js";
 import { configSchema, policyOf, serverPolicyOf } from "../../src/config/schema.js";
@@ -77,16 +77,19 @@ export async function mailServer() {
       query: send,
       route: async () => ({ instance: "one", ownProcess: false, send }),
     };
+    const checkedAgainst: Catalog[] = [];
+    const checkTransport = (catalog: Catalog) => void checkedAgainst.push(catalog);
     const request = (method: string, params: JsonObject = {}, subject = "alice", issuer = "test") =>
       guard.handle({
         principal: { issuer, subject, scopes: [], groups: [] },
         request: { method, params },
-        client: { era: 2026, capabilities: {}, notify() {} },
+        client: { era: 2026, capabilities: {}, notify() {}, checkTransport },
         server,
         signal: new AbortController().signal,
       });
     return {
       vault: own,
+      checkedAgainst,
       server,
       request,
       /** The code of the refusal, if there is one. */

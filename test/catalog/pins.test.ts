@@ -112,23 +112,16 @@ describe("pinned on first sight", () => {
     expect([await call("send"), await call("SEND")]).toEqual([CHANGED, CHANGED]);
   });
 
-  test("a changed tool does not change the rules for handles", async () => {
-    const mail = await mailServer();
-    const draft = (mint?: true) => ({
+  test("other calls are checked against a changed tool's pin, so it cannot rewrite the rules for handles", async () => {
+    const { says, guard } = await pinned();
+    const declaring = {
       type: "object",
-      properties: { draft: { type: "string", "x-mcp-handle": { kind: "draft", mint } } },
-    });
-    mail.says.tools = [tool("start", { outputSchema: draft(true) }), tool("send", { inputSchema: draft() })];
-    await (await mail.guard()).names();
-    // Were this followed, nothing would mint drafts any more.
-    mail.says.tools[0] = tool("start");
-    const { result } = await (await mail.guard()).request("tools/call", {
-      name: "send",
-      arguments: { draft: "7" },
-    });
-    expect(result?._meta).toMatchObject({
-      "handleguard/error": { code: "handle_unknown" },
-    });
+      properties: { id: { "x-mcp-handle": { kind: "draft", mint: true } } },
+    };
+    says.tools[0] = tool("send", { outputSchema: declaring });
+    const { call, checkedAgainst } = await guard();
+    await call("open");
+    expect(checkedAgainst.at(-1)?.get("send")).toEqual(tool("send"));
   });
 
   test("a changed prompt is left out and cannot be fetched", async () => {

@@ -1,11 +1,9 @@
+import { isWide } from "../../catalog/page-policy.js";
 import { arrayOf, type JsonObject, objectOf } from "../../wire/json.js";
 import type { Draft } from "../finding.js";
 import { textOf } from "../infer/tools.js";
 import { listed } from "../infer/weigh.js";
 
-/** Hosts under which anyone can get a name of their own. */
-const SHARED_HOSTING =
-  /^\*\.(github\.io|gitlab\.io|vercel\.app|netlify\.app|pages\.dev|workers\.dev|herokuapp\.com|web\.app|appspot\.com|azurewebsites\.net|cloudfront\.net|(s3\.)?amazonaws\.com|ngrok(-free)?\.(io|app)|co\.uk)$/;
 const SENSITIVE = /^(camera|microphone|geolocation|clipboardRead)$/;
 
 /** Checks MCP Apps pages, each a resource with `uri`, `_meta` and, where it was read, `text`. */
@@ -47,10 +45,4 @@ export async function checkApps(pages: readonly JsonObject[]): Promise<Draft[]> 
     }
   }
   return drafts;
-}
-
-function isWide(origin: string): boolean {
-  const [, scheme, host = ""] = /^(?:([a-z]+):(?:\/\/|$))?([^/:]*)/.exec(origin.trim().toLowerCase()) ?? [];
-  if (scheme === "data" || scheme === "blob" || /^(localhost|127\.0\.0\.1)$/.test(host)) return false;
-  return scheme === "http" || scheme === "ws" || /^(\*(\.[a-z]+)?)?$/.test(host) || SHARED_HOSTING.test(host);
 }

@@ -1,3 +1,4 @@
+import { pageUrisOf } from "../../catalog/survey.js";
 import { arrayOf, type JsonObject, objectOf } from "../../wire/json.js";
 import { textOf } from "../infer/tools.js";
 import { listAll } from "./catalog.js";
@@ -7,9 +8,7 @@ import { type Connection, explainFailure } from "./connect.js";
 export async function readPages(connection: Connection, tools: readonly JsonObject[]) {
   const pages: JsonObject[] = [];
   const unread: string[] = [];
-  const named = tools.map(
-    ({ _meta }) => objectOf(objectOf(_meta).ui).resourceUri ?? objectOf(_meta)["ui/resourceUri"],
-  );
+  const sent = new Map<string, JsonObject[]>();
   const offered = connection.client.getServerCapabilities()?.resources;
   // Pages need not be listed, so a server that cannot list has hidden nothing that a tool opens.
   const listing = offered ? await listAll(connection, "resources").catch(() => undefined) : undefined;
@@ -19,14 +18,15 @@ export async function readPages(connection: Connection, tools: readonly JsonObje
       .map((resource) => [textOf(resource.uri), resource]),
   );
 
-  for (const uri of new Set([...named.map(textOf), ...listed.keys()])) {
-    if (!uri.startsWith("ui://")) continue;
+  const resources = [...listed.values()];
+  for (const uri of pageUrisOf(tools, resources)) {
     try {
       const { contents } = await connection.request("resources/read", { uri });
+      sent.set(uri, arrayOf(contents).map(objectOf));
       for (const content of arrayOf(contents)) pages.push({ ...listed.get(uri), ...objectOf(content), uri });
     } catch (error) {
       unread.push(`${uri}: ${explainFailure(error)}`);
     }
   }
-  return { pages, unread };
+  return { pages, unread, apps: { resources, pages: sent } };
 }

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, isAbsolute, relative, resolve, sep } from "node:path";
+import type { Survey } from "../../catalog/survey.js";
 import { arrayOf, type JsonObject, objectOf, parseJson, stringifyJson } from "../../wire/json.js";
 import { textOf } from "../infer/tools.js";
 import { type Catalog, readCatalog, savedCatalog } from "./catalog.js";
@@ -27,6 +28,8 @@ export interface ReadServer {
   name: string;
   catalog: Catalog;
   pages: JsonObject[];
+  /** The same pages as the server sent them. Only a live server has these. */
+  apps?: Pick<Survey, "resources" | "pages">;
   authenticated: boolean;
   /** The file that holds the catalog or lists the server. */
   file?: string;
