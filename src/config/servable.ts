@@ -1,6 +1,7 @@
 import { serverAuthProblems } from "./auth.js";
 import { consoleProblems } from "./console.js";
 import { ConfigError, type Loaded } from "./load.js";
+import { configuredLock } from "./lock-file.js";
 
 /** What `serve` needs and `wrap` does not, since `wrap` is given its server on the command line. */
 export function requireServable({ config, describe }: Loaded): void {
@@ -19,4 +20,6 @@ export function requireServable({ config, describe }: Loaded): void {
   if (servers.length === 0)
     problems.push(describe(["servers"], "is missing: name at least one server, with its `url` or `command`"));
   if (problems.length > 0) throw new ConfigError(problems.join("\n"));
+  // A lock file that cannot be read must stop `serve` before it opens any socket.
+  configuredLock(config);
 }
