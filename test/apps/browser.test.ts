@@ -104,7 +104,7 @@ describe.skipIf(!browser)("the official example apps, through the gateway", { ti
     expect(calls.flatMap((call) => refusalOf(call.result) ?? [])).toEqual([]);
 
     const bob = await open("pdf", "display_pdf", { url }, 2025, "bob");
-    const params = { name: "poll_pdf_commands", arguments: { viewUUID } };
+    const params = { name: "poll_pdf_commands", arguments: { viewUUID: String(viewUUID) } };
     await expect.poll(() => bob.calls.length, SOON).toBeGreaterThan(0);
     await bob.app.locator("body").evaluate(
       (_body, message) => {

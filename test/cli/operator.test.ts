@@ -100,7 +100,7 @@ test("the demo's attacks all succeed without the guard and fail with it, and it 
   const home = scratch();
   const { status, stdout } = await runCli(["demo"], { home });
   expect(stdout).toMatch(/Of (\d+) attacks, \1 succeeded without the guard and 0 with it/);
-  for (const code of ["handle_unknown", "approval_denied", "HTTP 401", "handle_expired"])
+  for (const code of ["handle_unknown", "approval_denied", "HTTP 401", "handle_expired", "catalog_changed"])
     expect(stdout).toContain(code);
   expect([status, readdirSync(home)]).toEqual([0, []]);
 });
