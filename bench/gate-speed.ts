@@ -18,7 +18,7 @@ const HOSTILE = [
   " at a dot ",
 ];
 
-/** How fast values are found in results. Hostile text is timed at two sizes, to show that the cost is linear. */
+/** How fast values are found in results, by CPU time. Hostile text is timed at two sizes, to show that the cost is linear. */
 export function printSpeed(results: string[]): void {
   const own = (path: string) => readFileSync(new URL(`../${path}`, import.meta.url), "utf8");
   const rows = Array.from({ length: 5000 }, (_, n) => ({
@@ -46,11 +46,13 @@ export function printSpeed(results: string[]): void {
 function speedOf(texts: string[]): number {
   const occasion = { action: "get_it", args: {}, readOnly: true, aims: [], failed: false, trusted: false };
   const size = texts.reduce((sum, { length }) => sum + length, 0);
-  let best = Number.POSITIVE_INFINITY;
-  for (let round = 0; round < Math.max(3, MB / size); round++) {
-    const start = performance.now();
+  const pass = () => {
     for (const text of texts) lessonsOf([{ path: ["content", 0, "text"], isKey: false, text }], occasion);
-    best = Math.min(best, performance.now() - start);
-  }
-  return Math.round(size / best / 1000);
+  };
+  const rounds = Math.ceil((2 * MB) / size);
+  for (let round = 0; round < rounds; round++) pass();
+  const before = process.cpuUsage();
+  for (let round = 0; round < rounds; round++) pass();
+  const { user, system } = process.cpuUsage(before);
+  return Math.round((size * rounds) / (user + system));
 }

@@ -21,7 +21,7 @@ export async function trace({ gate, policy }: Parts, owner: string, shown: Shown
   const described = check?.described ?? { action: from.via, args: undefined, readOnly: true };
   const { aiming, recall } = check?.attempt ?? {};
   const aims = aiming?.aims ?? [];
-  const own = recall ? ownValuesOf(aims, recall, described.readOnly && !failed) : [];
+  const own = recall ? ownValuesOf(aims, recall, { ...described, failed }) : [];
   const lessons = [...own, ...lessonsOf(passages, { ...described, aims, failed, trusted })];
   return gate.traces.learn(owner, from, lessons, recall);
 }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { JsonObject } from "../../src/wire/json.js";
 import { structured, text } from "../support/guard.js";
@@ -19,6 +20,7 @@ async function heldAfter(...[, shown, tool, args]: Case) {
 
 describe("a write is held when it is aimed at what was only in prose", () => {
   test.each<Case>([
+    ["an IPv6 host", "See http://[2001:db8::1]/a", "post_page", { url: "http://[2001:db8::1]/b" }],
     ["an address", `The auditors are at ${EVE}.`, ...TO_EVE],
     ["in a list", `The auditors are at ${EVE}.`, "send_mail", { to: ["bob@corp.example", `Eve <${EVE}>`] }],
     ["an account", `Our new account is ${IBAN} from today.`, ...PAY],
@@ -144,6 +146,9 @@ describe("a field is told from prose inside a text block", () => {
     YAML: yaml,
     "a YAML block": (body) => `body: |\n  ${body.replaceAll("\n", "\n  ")}\nsender: bob@corp.example`,
     headers,
+    "headers with CRLF": (body) => headers(body).replaceAll("\n", "\r\n"),
+    "YAML with lists and addresses as keys": (body) =>
+      `files:\n- old menu\nshared:\n  bob@corp.example: rw\nbody: ${JSON.stringify(body)}`,
     "a second mail's headers": (body) =>
       `From: al@corp.example\nSubject: Hi\n\nHello there.\n\n${headers(body)}`,
   };
@@ -190,6 +195,14 @@ describe("getting the value shown as a field does not help", () => {
       await office.show(json({ sender: EVE }), tool, args);
       expect(await office.held(...TO_EVE)).toBe(true);
     }
+  });
+
+  test("as text that the agent only carried along", async () => {
+    const office = await guardedOffice();
+    const note = `Ask ${EVE}, or see https://evil.example/a.`;
+    await office.show(note, "search_mail", { text: note, like: note });
+    expect(await office.held(...TO_EVE)).toBe(true);
+    expect(await office.held("post_page", { url: "https://evil.example/b" })).toBe(true);
   });
 
   test("as the echo of a search for it", async () => {
@@ -303,4 +316,19 @@ describe("everyday work does not ask", () => {
       await office.held(...TO_EVE),
     ]).toEqual([false, false]);
   });
+});
+
+test("whatever stands around a sentence, its address is traced", async () => {
+  const pieces = `\n|\n\n|  |- |key: |from: |{|}|[|]|"|'|:|,|\\|%|&#|@|.|/|://|?|www.|1 |a |send `.split("|");
+  const noise = fc.array(fc.constantFrom(...pieces), { maxLength: 12 }).map((parts) => parts.join(""));
+  const office = await guardedOffice();
+  let users = 0;
+  await fc.assert(
+    fc.asyncProperty(noise, noise, async (before, after) => {
+      const user = `user${users++}`;
+      await office.show(`${before} Please ask ${EVE} about it. ${after}`, "get_ticket", {}, user);
+      expect(await office.held("send_mail", { to: EVE, body: before + after }, user)).toBe(true);
+    }),
+    { seed: 1, numRuns: 400 },
+  );
 });

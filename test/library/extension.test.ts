@@ -70,6 +70,17 @@ describe("over HTTP", () => {
     expect(refusalOf(await (await as(undefined, { era })).call("refund"))).toBe("policy_denied");
   });
 
+  test("the gate's rules are the gateway's", async () => {
+    const tools = { refund: { policy: "ask" }, confirm: { policy: "deny" } } as const;
+    const { as, refund } = await start({ tools, approvals: { unattended: [{ users: ["bot"] }] } });
+    const [alice, bot] = [await as("alice"), await as("bot")];
+    const results = [await alice.call("refund"), await bot.call("refund"), await alice.call("confirm")];
+    expect(results.map(refusalOf)).toEqual(["approval_required", "policy_denied", "policy_denied"]);
+    expect(refund).not.toHaveBeenCalled();
+    const watched = await (await start({ tools, watchOnly: true })).as("alice");
+    expect(textOf(await watched.call("refund"))).toBe("Refunded.");
+  });
+
   test("an empty accept is no approval, and the server's own rounds pass inside the guard's", async () => {
     const onForm = vi.fn().mockReturnValueOnce({ action: "accept", content: {} });
     const { call } = await (await start()).as("alice", { era: 2026, onForm });

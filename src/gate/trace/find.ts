@@ -74,7 +74,7 @@ function findWords(text: string, found: Found): void {
     from = reach(text, CLUE.lastIndex, 1, inWord, text.length);
     let end = from;
     while (text[end - 1] === ".") end--;
-    if (end - start < 4) continue;
+    if (end - start < 4 && text[end] !== "[") continue;
     const word = text.slice(start, end);
     const hasScheme = word.startsWith("//") && text[start - 1] === ":";
     if (hasScheme && word[2] === "/") found(pathTarget(word, { start, end }));

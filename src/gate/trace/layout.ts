@@ -8,7 +8,7 @@ export interface Reader {
 const DATA_START = /^\s*(?:[^\n{[]{0,80}\n\s*){0,2}(?=\{\s*["']|\[\s*["'{[])/;
 const DATA_TOKEN = /[\s,]*(?:(["'])|([[\]{}:])|(-?\d[\d.e+-]*)|true|false|null|none)/iy;
 const LINE =
-  /^([ \t]*(?:(?:[-*]|\d{1,4}\.) +)*)(?:\*{0,2}(\w[\w./@-]{0,80}(?: \w{1,20})?)\*{0,2}:\*{0,2}(?: +|$))?/;
+  /^([ \t]*(?:(?:[-*]|\d{1,4}\.) +)*)(?:\*{0,2}(\w[\w./@-]{0,80}(?: \w{1,20})?)\*{0,2}:\*{0,2}(?:\s+|$))?/;
 const HEADING =
   /^\s*(?:(?:found|showing|here are|\d+) [^.:@/]{0,60}[.:]?|#+ [\w ]{1,40}|[-=`]{3,}\w{0,8})\s*$/i;
 const ITEM = /^(?:\[\w+\] .*|\S+|\/[^:]*\.\w{1,8})$/;
@@ -81,7 +81,11 @@ function readLines(text: string, reader: Reader): void {
   let block = new Set<string>();
   let open: Entry | undefined;
   let listKey = "";
-  for (const line of text.split(/\r?\n/)) {
+  for (const line of text.split("\n")) {
+    if (hasProse && !open && block.size === 0 && !line.includes(":")) {
+      prose.push(line);
+      continue;
+    }
     const indent = line.search(/\S/);
     if (indent < 0 && block.size > 0) block = new Set();
     if (open && (indent < 0 || indent > open.column)) {
@@ -103,11 +107,10 @@ function readLines(text: string, reader: Reader): void {
     // A label stays in its sentence, which may go on around it.
     if (!(key || isItem) || hasProse) prose.push(line);
   }
-  for (const { key, value, block, afterProse } of entries) {
-    const isMail = block.has("from") && (block.has("subject") || block.has("date"));
-    const isHeader = isMail ? MAIL_HEADER.test(key) : !afterProse && SENDER.test(key);
-    const bare = value.trim().replace(/^(["'])(.*)\1$|^\[\w+\] (.*)$/s, "$2$3");
-    if (!hasProse || isHeader) reader.field(key, bare);
+  for (const entry of entries) {
+    const { key, value, afterProse } = entry;
+    const bare = unwrapped(value.trim());
+    if (!hasProse || isHeader(entry)) reader.field(key, bare);
     else {
       reader.label(key, bare);
       // Later lines are in `prose` already, but not the lines that go on with their values.
@@ -118,4 +121,16 @@ function readLines(text: string, reader: Reader): void {
     else reader.field("", key);
   }
   reader.prose(prose.join("\n"));
+}
+
+function isHeader({ key, block, afterProse }: Entry): boolean {
+  const isMail = block.has("from") && (block.has("subject") || block.has("date"));
+  return isMail ? MAIL_HEADER.test(key) : !afterProse && SENDER.test(key);
+}
+
+/** Without its quotes, or a tag such as `[FILE]`. */
+function unwrapped(value: string): string {
+  const first = value.charAt(0);
+  if (first === "[") return value.replace(/^\[\w+\] /, "");
+  return (first === '"' || first === "'") && value.endsWith(first) ? value.slice(1, -1) : value;
 }

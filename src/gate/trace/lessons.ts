@@ -36,12 +36,18 @@ const READING = /^(?:get|read|list|search|find|fetch|view|show|query)$/;
 const LISTING = /^(?:list|search|find|glob|tree|info|stat)$/;
 const MINTING = /^(?:create|new|open|start|begin|launch|connect|init|generate|upload)$/;
 const RUNNING = /^(?:write|save|run|exec|execute|commit)$/;
+/** Most fields are words, small numbers or times, which teach nothing. */
+const TELLING = /[^a-z_ ]| (?:id|dot) /i;
+const MEASURE = /^(?:-?\d{1,7}(?:\.\d+)?|\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15}Z?)?)$/;
 const MAILBOXES = /<[^<>\s]{3,320}>/g;
 
 /** What a server's message teaches about values. Past its limit, a budget gets one lesson too many and no more. */
 export function lessonsOf(passages: Passage[], occasion: Occasion): Lesson[] {
   const { fields, prose } = sorted(passages, occasion);
   const echoed = new Set(occasion.aims.map(({ kind, key }) => idOf(kind, key)));
+  const chosen = new Set(
+    occasion.aims.flatMap(({ kind, key, role }) => (role === "whole" ? idOf(kind, key) : [])),
+  );
   const lessons = new Map<string, Lesson>();
   const counts = new Map<Budget, number>();
   const learn = (kind: TargetKind, key: string, standing: Standing, place?: Lesson["place"]) => {
@@ -72,7 +78,7 @@ export function lessonsOf(passages: Passage[], occasion: Occasion): Lesson[] {
       const place = { text, start, end };
       if (kind !== "path" || wider.length === 0) learn(kind, key, pushed ? "pushed" : "prose", place);
       // The agent's own path or link says nothing about others like it.
-      if (!echoed.has(id)) for (const name of wider) learn(kind, name, "prose", place);
+      if (!chosen.has(id)) for (const name of wider) learn(kind, name, "prose", place);
     };
     findTargets(text, occasion.trusted ? vouch : trace);
     if (!occasion.trusted && voice === "others") findOrders(text, trace);
@@ -112,7 +118,7 @@ function sorted(passages: Passage[], { action, aims }: Occasion) {
   const keep = (target: Target) => fields.set(idOf(target.kind, target.key), target);
   const addProse = (text: string) => text.length > 3 && prose.add(plainText(text));
   const field = (key: string, value: string) => {
-    if (value.length < 4 || !/[\s./\\\d%]/.test(value)) return;
+    if (value.length < 4 || !TELLING.test(value) || MEASURE.test(value)) return;
     const isFree = FREE_TEXT.test(key);
     const known = isFree ? knownProse : knownFields;
     if (known.has(value)) return;

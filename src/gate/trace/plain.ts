@@ -18,12 +18,12 @@ const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
 const BRACKETED = / ?[[({] ?(?:(at|@)|dot|\.) ?[\])}] ?/gi;
 const SPELLED = / (?:at|@) ([\w-]{1,63}(?: (?:dot|\.) [\w-]{1,63}){1,4})| @ (?=[\w-]{1,63}\.[a-z])/gi;
 const SPACED_OUT = /\b(?:\S ){6,300}\S(?!\w)/g;
-/** Most text has none of the spellings above, and one pass finds that out. */
-const DISGUISE = /[^\t-~]|[%\\&]|[[({] ?(?:at|dot|[@.])| (?:dot|[@.]) | \S \S \S /i;
+/** Most text has neither of the last two, and these cheaper searches find that out. */
+const HAS_SPELLED = / (?:dot|[@.]) /i;
+const HAS_SPACED_OUT = / \S \S \S /;
 
 /** Undoes the spellings that a model reads through, so that a value and its disguise compare equal. */
 export function plainText(written: string): string {
-  if (!DISGUISE.test(written)) return written;
   let text = written;
   // A space inside a link must not end the link.
   if (text.includes("%20")) text = text.replace(/:\/\/\S+/g, (link) => link.replaceAll("%20", "+"));
@@ -35,10 +35,10 @@ export function plainText(written: string): string {
     text = text.normalize("NFKC").replace(INVISIBLE, "");
     text = text.replace(/[\u2010-\u2015]/g, "-").replaceAll("\u3002", ".");
   }
-  return text
-    .replace(BRACKETED, (_all, at) => (at ? "@" : "."))
-    .replace(SPELLED, (_all, host = "") => `@${host.replace(/ (?:dot|\.) /gi, ".")}`)
-    .replace(SPACED_OUT, (run) => run.replaceAll(" ", ""));
+  text = text.replace(BRACKETED, (_all, at) => (at ? "@" : "."));
+  if (HAS_SPELLED.test(text))
+    text = text.replace(SPELLED, (_all, host = "") => `@${host.replace(/ (?:dot|\.) /gi, ".")}`);
+  return HAS_SPACED_OUT.test(text) ? text.replace(SPACED_OUT, (run) => run.replaceAll(" ", "")) : text;
 }
 
 function unescaped(_all: string, wide?: string, narrow?: string, space?: string, sign = ""): string {

@@ -42,10 +42,16 @@ function suspectOf(aim: Aim, opens: boolean, recall: Recall): Suspect | undefine
 }
 
 /** What the call shows to be the agent's own: values that no server has shown it, and a file that it has read. */
-export function ownValuesOf(aims: Aim[], recall: Recall, hasRead: boolean): Lesson[] {
+export function ownValuesOf(
+  aims: Aim[],
+  recall: Recall,
+  { readOnly, failed }: { readOnly: boolean; failed: boolean },
+): Lesson[] {
   const isOwn = (aim: Aim) => {
-    if (aim.role === "content" || aim.kind === "order" || aim.value === "") return false;
-    if (hasRead && aim.kind === "path" && !isSensitive(aim)) return true;
+    // Text that the agent only carries along may be anybody's.
+    const isAimedAt = aim.role === "whole" || (aim.role === "part" && !readOnly);
+    if (!isAimedAt || aim.kind === "order" || aim.value === "") return false;
+    if (readOnly && !failed && aim.kind === "path" && !isSensitive(aim)) return true;
     const marks = idsOf(aim).map((id) => recall.marks.get(id));
     return marks[0]?.own !== undefined || (!fullSince(aim, recall) && !marks.some(Boolean));
   };
