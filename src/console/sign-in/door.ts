@@ -49,7 +49,7 @@ export class Door {
   async callback(exchange: Exchange): Promise<void> {
     const sealed = this.#begun.take(exchange.request, exchange.response);
     const begun = sealed && this.site.state.vault.tryUnseal<Begun>(CONTEXT, sealed);
-    if (!this.#issuer || !begun || begun.until < Date.now())
+    if (!this.#issuer || !begun || begun.until < (await this.#now()))
       return this.#show(exchange, 403, "", "That sign-in took too long, or did not start here. Try again.");
     const person = await this.#issuer
       .finish(exchange.query, begun)
@@ -61,10 +61,15 @@ export class Door {
   async #leave(exchange: Exchange, issuer: IssuerSignIn, next: string): Promise<void> {
     const started = await issuer.begin().catch((error) => this.#fail(exchange, 502, next, error));
     if (!started) return;
-    const begun: Begun = { ...started.proofs, next, until: Date.now() + SIGN_IN_MS };
+    const begun: Begun = { ...started.proofs, next, until: (await this.#now()) + SIGN_IN_MS };
     this.#begun.set(exchange.response, this.site.state.vault.seal(CONTEXT, begun), SIGN_IN_MS);
     exchange.response.setHeader("refresh", `0; url=${started.url}`);
     sendPage(exchange.response, 200, leavingPage(this.site, started.url));
+  }
+
+  /** The store's clock, since a sign-in may end on another replica. */
+  async #now(): Promise<number> {
+    return (await this.site.state.vault.transact({})).now;
   }
 
   async #enter(exchange: Exchange, person: Person, next: string): Promise<void> {

@@ -26,7 +26,6 @@ export function assertionCredentials(
 ): Credentials {
   const name = header.toLowerCase();
   const signed = new LRUCache<string, { value: string; at: number }>({ max: 10_000 });
-  let key: JWK | undefined;
 
   return {
     perUser: true,
@@ -36,7 +35,8 @@ export function assertionCredentials(
       const held = signed.get(id);
       if (held && at - held.at < REUSE_MS) return { [name]: held.value };
 
-      key ??= await signingKey(vault);
+      // Read each time: a store that has lost its data gets a new key, and that is the one that is published.
+      const key = await signingKey(vault);
       const { issuer: idp, subject: user, groups, roles, scopes } = principal;
       const issuedAt = Math.floor(at / SECOND);
       const jwt = await new SignJWT({ idp, user, groups, roles, scope: scopes.join(" ") })

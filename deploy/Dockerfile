@@ -1,0 +1,23 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile -t handleguard .
+FROM node:22-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts
+COPY tsconfig.json tsconfig.build.json ./
+COPY src src
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:22-slim
+COPY --from=build /app/node_modules /app/node_modules
+COPY --from=build /app/dist /app/dist
+COPY package.json /app/
+COPY presets /app/presets
+RUN chmod +x /app/dist/cli/main.js && ln -s /app/dist/cli/main.js /usr/local/bin/handleguard
+ENV NODE_ENV=production
+USER node
+# Mount handleguard.yaml here.
+WORKDIR /etc/handleguard
+EXPOSE 8787
+HEALTHCHECK --interval=5s --timeout=5s CMD ["node", "-e", "fetch('http://127.0.0.1:8787/readyz').then(r => process.exit(r.ok ? 0 : 1))"]
+ENTRYPOINT ["handleguard"]
+CMD ["serve"]
