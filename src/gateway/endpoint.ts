@@ -108,13 +108,15 @@ export class Endpoint {
     };
     const client = { ...NO_WAY_BACK, era: peer.era, capabilities: {} };
     const server = { ...this.serverFor({ peer }), route };
-    await this.guard.handle({
-      principal: peer.caller.principal,
-      request: notification,
-      client,
-      signal,
-      server,
-    });
+    await this.guard
+      .handle({
+        principal: peer.caller.principal,
+        request: notification,
+        client,
+        signal,
+        server,
+      })
+      .catch((error) => this.#logDropped(error));
   }
 
   releaseNotification(
@@ -122,10 +124,9 @@ export class Endpoint {
     site: Site,
     notification: Invocation,
   ): Promise<Invocation | undefined> {
-    return this.guard.releaseNotification(this.#addressee(principal, site), notification).catch((error) => {
-      this.log.error({ server: this.policy.name, cause: messageOf(error) }, "A notification was dropped.");
-      return undefined;
-    });
+    return this.guard
+      .releaseNotification(this.#addressee(principal, site), notification)
+      .catch((error) => this.#logDropped(error));
   }
 
   releaseRequest(principal: Principal, site: Site, request: Invocation): Promise<Invocation> {
@@ -168,6 +169,10 @@ export class Endpoint {
       .get(query)
       .then(report)
       .catch(() => {});
+  }
+
+  #logDropped(error: unknown): undefined {
+    this.log.error({ server: this.policy.name, cause: messageOf(error) }, "A notification was dropped.");
   }
 
   #addressee(principal: Principal, site: Site) {

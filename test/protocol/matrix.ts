@@ -180,6 +180,13 @@ export function describeMatrix(connect: (server: string, options: ClientOptions)
       expect(`${error.code} ${error.message}`).toContain("-32601");
     });
 
+    it.runIf(era === 2025 && serverEra === 2025)("passes the client's notifications on", async () => {
+      await client.notification({ method: "notifications/x", params: { n: 1 } });
+      await expect
+        .poll(journal)
+        .toContainEqual({ jsonrpc: "2.0", method: "notifications/x", params: { n: 1 } });
+    });
+
     it("passes the server's errors on", async () => {
       await expect(say(client, "fail")).rejects.toMatchObject({ code: -31999, data: { why: ["asked to"] } });
     });

@@ -37,7 +37,7 @@ export class Sessions {
     },
   });
   readonly #usedAt = new WeakMap<OpenSession, number>();
-  readonly #sweeper = setInterval(() => this.#dropUnused(), HOUR / 4).unref();
+  readonly #sweeper = setInterval(() => this.#dropUnused(HOUR), HOUR / 4).unref();
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -77,15 +77,17 @@ export class Sessions {
 
   #remember(key: string, id: string, principal: Principal, hello: Hello): OpenSession {
     const open = { id, session: new Session(this.endpoint, principal, hello), inFlight: new InFlight() };
+    // Otherwise one user's flood of new sessions would push out the busy ones of others.
+    if (this.#open.size === MAX_IN_MEMORY) this.#dropUnused(0);
     this.#open.set(key, open);
     this.#usedAt.set(open, performance.now());
     return open;
   }
 
   /** Few clients end their sessions. One that comes back is read from the store again. */
-  #dropUnused(): void {
+  #dropUnused(forMs: number): void {
     for (const [key, open] of [...this.#open.entries()]) {
-      const unused = performance.now() - (this.#usedAt.get(open) ?? 0) > HOUR;
+      const unused = performance.now() - (this.#usedAt.get(open) ?? 0) >= forMs;
       if (unused && !open.endStream && open.inFlight.size === 0) this.#open.delete(key);
     }
   }

@@ -1,0 +1,30 @@
+import { expect, it } from "vitest";
+import { LOCAL_USER } from "../../src/auth/principal.js";
+import { silentLog } from "../../src/events/log.js";
+import { Sessions } from "../../src/gateway/http/sessions.js";
+import { UNINTRODUCED } from "../../src/gateway/peer.js";
+import { openState } from "../../src/gateway/state.js";
+import { Audience } from "../../src/gateway/upstream/audience.js";
+import type { Loose } from "../fixtures/server/rpc.js";
+import { atEnd, envFor, scratch } from "../support/cli.js";
+
+it("one user's flood of sessions ends no call of another's, and no session is forgotten", async () => {
+  const state = await openState({ store: "memory" }, silentLog, envFor(scratch()));
+  atEnd(state.close);
+  const endpoint: Loose = {
+    policy: { name: "one" },
+    upstream: { audience: new Audience(), whoIs: () => "" },
+  };
+  const sessions = new Sessions(endpoint, state.vault);
+  atEnd(() => sessions.close());
+  const ada = { ...LOCAL_USER, subject: "ada" };
+  const [busy, idle] = [await sessions.create(ada, UNINTRODUCED), await sessions.create(ada, UNINTRODUCED)];
+  const call = new AbortController();
+  busy.inFlight.track(1, call, () => new Promise(() => {}));
+
+  for (let count = 0; count < 10_000; count++) await sessions.create(LOCAL_USER, UNINTRODUCED);
+  expect(call.signal.aborted).toBe(false);
+  const found = await sessions.find(ada, idle.id);
+  expect(found).not.toBe(idle);
+  expect(found.session.hello).toEqual(UNINTRODUCED);
+});
