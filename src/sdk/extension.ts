@@ -19,7 +19,7 @@ import { INTERNAL_ERROR, type Invocation, type Reply } from "../wire/message.js"
 import { META } from "../wire/protocol.js";
 import { Refusal } from "../wire/refusal.js";
 import { principalOf } from "./caller.js";
-import type { HandleServer } from "./handles.js";
+import type { HandleServer } from "./handle-server.js";
 import { lazy } from "./runtime.js";
 
 /** The requests whose results can reach the model. The SDK has no middleware for all methods at once. */

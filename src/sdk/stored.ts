@@ -6,23 +6,25 @@ import {
   fingerprintOf,
   noteLateUse,
   sealSecret,
-  secretOf,
   writeBinding,
 } from "../handles/binding.js";
 import { cleanupWrites } from "../handles/cleanup.js";
-import { endedHandle, isWorthRenewing, REMEMBERED_MS, statusOf, usedAt } from "../handles/lifetime.js";
-import { SHAPES_KEY, sightingKey, sightingWrites } from "../handles/sightings.js";
+import { endedHandle, isWorthRenewing, statusOf } from "../handles/lifetime.js";
+import { sightingKey } from "../handles/sightings.js";
 import type { Outcome, Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import type { Refusal } from "../wire/refusal.js";
 import { type Call, type Claim, Held, type Keeper } from "./call.js";
+import { type Entry, nextRecord, renew, sightingsOf } from "./entry.js";
 import { newHandle, originOf, successorOf } from "./format.js";
 import { decodeState, encodeState, type KindSpec, notFound } from "./kind.js";
 import { chargeFor, Ledger } from "./ledger.js";
 import type { LiveObjects } from "./live.js";
-import { busy } from "./locks.js";
 import type { Plan } from "./plan.js";
 import { cleanupQueue, type HandleRecord, parseRecord, recordKey, sealState, stateOf } from "./record.js";
+
+/** For this long, the time at which a call began is as good as the present. */
+const QUICK_MS = 50;
 
 /** What a call needs of the process that it runs in. */
 export interface Surroundings {
@@ -33,18 +35,6 @@ export interface Surroundings {
   reachableAs(): Promise<string>;
   /** Hears of each new handle's state, as JSON. */
   minted(kind: KindSpec, text: string): void;
-}
-
-interface Entry {
-  key: string;
-  value: string;
-  /** As this call read or wrote it. */
-  record: HandleRecord;
-  /** What the store held at that time, if this call read it. */
-  raw?: string;
-  text: string;
-  /** The value that the result carries. */
-  issued?: string;
 }
 
 /** One call's stored handles. Nothing that the handler does to them shows before `commit`. */
@@ -85,7 +75,7 @@ export class StoredHandles implements Keeper {
     // A commit renews the handle anyway; this is so that it does not expire under the handler.
     const commits = this.plan.locks.includes(key);
     if (commits ? now - record.usedAt > record.ttlMs / 2 : isWorthRenewing(record, now))
-      await this.#renew(key, kind);
+      await renew(this.#vault, key, kind);
     this.#audit("call.allowed", kind, record.fingerprint);
     return held;
   }
@@ -125,12 +115,19 @@ export class StoredHandles implements Keeper {
     for (const change of changes) if (change.growth > 0 && !change.ends) await recharge(change);
     const sightings: Write[] = [];
     for (const { entry } of changes)
-      if (entry.issued) sightings.push(...(await this.#sightings(entry, entry.issued)));
+      if (entry.issued) sightings.push(...(await sightingsOf(this.#vault, entry, entry.issued)));
     const receipt = this.plan.receiptWrite(result);
     const entries = changes.map(({ entry }) => entry);
     await this.#update(entries, (values, now) => {
       const write = changes.flatMap(({ held, entry, text, ends }, index) => {
-        const next = this.#next(held.kind, entry, parseRecord(entry.key, values[index]), text, now);
+        const next = nextRecord(
+          this.#vault,
+          held.kind,
+          entry,
+          parseRecord(entry.key, values[index]),
+          text,
+          now,
+        );
         return ends ? endingWrites(entry.key, next, "closed", now) : [writeBinding(entry.key, next, now)];
       });
       return [...write, ...sightings, receipt];
@@ -191,11 +188,11 @@ export class StoredHandles implements Keeper {
     return { key, value, record, text };
   }
 
-  /** As `Vault.update`, but the first attempt saves a read: it expects what the call read at its start. */
+  /** As `Vault.update`, but a quick call saves a read: it first tries with what it read at its start. */
   async #update(entries: Entry[], decide: (values: (string | null)[], now: number) => Write[]) {
     const known = new Map(entries.flatMap(({ key, raw }) => (raw ? [[key, raw]] : [])));
-    if (known.size === entries.length) {
-      const now = this.snapshot.now + Math.floor(performance.now() - this.#startedAt);
+    if (known.size === entries.length && performance.now() - this.#startedAt < QUICK_MS) {
+      const { now } = this.snapshot;
       const write = decide([...known.values()], now).map((one) => ({ expect: known.get(one.key), ...one }));
       if ((await this.#vault.transact({ write })).committed) return;
     }
@@ -203,47 +200,11 @@ export class StoredHandles implements Keeper {
     await this.#vault.update(keys, (values, now) => ({ write: decide(values, now), result: undefined }));
   }
 
-  /** The record after this call, given what the store holds now. */
-  #next(kind: KindSpec, entry: Entry, current: HandleRecord | undefined, text: string, now: number) {
-    const { key, record, issued } = entry;
-    if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
-    if (current.revision !== record.revision) throw busy();
-    const revision = record.revision + (record.pending ? 0 : 1);
-    const renewed = record.pending ? { ...current, usedAt: now } : usedAt(current, now);
-    const next: HandleRecord = { ...renewed, revision, pending: undefined };
-    if (text !== entry.text) next.state = sealState(this.#vault, key, text);
-    if (issued && !record.pending) {
-      const secret = { ...secretOf(this.#vault, { key, binding: current }), value: issued };
-      next.secret = sealSecret(this.#vault, key, secret);
-      next.fingerprint = fingerprintOf(this.#vault, issued);
-      next.rotated = true;
-    }
-    return next;
-  }
-
-  /** Lets a guard on the same store recognise the value wherever it turns up. */
-  #sightings({ key, record }: Entry, value: string): Promise<Write[]> {
-    const binding = { key, ttlMs: record.maxAgeMs + REMEMBERED_MS };
-    return this.#vault.update([SHAPES_KEY], ([shapes = null]) => {
-      const writes = sightingWrites(this.#vault, [value], binding, shapes);
-      const isShared = ({ key }: Write) => key === SHAPES_KEY;
-      return { write: writes.filter(isShared), result: writes.filter((write) => !isShared(write)) };
-    });
-  }
-
   /** Only the audit trail learns whether the handle is another's. */
   async #explainMiss({ kind, value }: Claim): Promise<Refusal> {
     const [home] = (await this.#vault.transact({ read: [sightingKey(this.#vault, value)] })).values;
     const foreign = home && !home.startsWith(bindingsPrefix(this.plan.owner));
     return notFound(kind, value).because(foreign ? "foreign" : "unknown", fingerprintOf(this.#vault, value));
-  }
-
-  #renew(key: string, kind: KindSpec): Promise<void> {
-    return this.#vault.update([key], ([raw], now) => {
-      const current = parseRecord(key, raw);
-      if (!current || current.ended) throw endedHandle(kind, current?.ended?.how ?? "expired");
-      return { write: [writeBinding(key, usedAt(current, now), now)], result: undefined };
-    });
   }
 
   #ledger(kind: KindSpec): Ledger {

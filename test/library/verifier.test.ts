@@ -1,0 +1,37 @@
+import { requireBearerAuth } from "@modelcontextprotocol/server";
+import { expect, onTestFinished, test } from "vitest";
+import { silentLog } from "../../src/events/log.js";
+import { tokenVerifier } from "../../src/index.auth.js";
+import { startIssuer } from "../support/issuer.js";
+
+const audience = "https://shop.example/mcp";
+
+async function start() {
+  const issuer = await startIssuer();
+  onTestFinished(issuer.close);
+  const verifier = tokenVerifier({ issuer: issuer.url, audience, log: silentLog });
+  const token = await issuer.token({
+    user: "alice",
+    audience,
+    scopes: ["read"],
+    claims: { groups: ["staff"] },
+  });
+  const headers = { authorization: `Bearer ${token}` };
+  return { issuer, authenticate: () => requireBearerAuth({ verifier })(new Request(audience, { headers })) };
+}
+
+test("it gives the SDK the token's issuer, subject, scopes and groups", async () => {
+  const { issuer, authenticate } = await start();
+  const extra = { iss: issuer.url, sub: "alice", groups: ["staff"] };
+  expect(await authenticate()).toMatchObject({ scopes: ["read"], extra });
+});
+
+test("an issuer that is away is the server's fault, so the client keeps its token", async () => {
+  const { issuer, authenticate } = await start();
+  issuer.setDown(true);
+  expect(await authenticate()).toMatchObject({ status: 500 });
+});
+
+test("there is no verifier without an audience", () => {
+  expect(() => tokenVerifier({ issuer: "https://idp.example", audience: "" })).toThrow("`audience`");
+});
