@@ -49,7 +49,13 @@ export class PinChanges {
       const sighted = vault.unseal<Sighted>(key, value);
       if (this.#idOf(sighted) !== id) continue;
       const { server, seen, pinned, over } = sighted;
-      const pin = { server, versions: keepOld ? [...pinned, seen] : [seen], pinnedAt: Date.now(), over };
+      const pin: Pin = {
+        server,
+        accepted: true,
+        versions: keepOld ? [...pinned, seen] : [seen],
+        pinnedAt: Date.now(),
+        over,
+      };
       const write = [
         ...pinWrites(vault, keysOf(vault, server, seen), pin),
         { key, value: null, expect: value },
@@ -65,13 +71,17 @@ export class PinChanges {
     return false;
   }
 
-  /** What is in force: the store's pins or, given a lock file, that file and what was accepted over it. */
-  async pinned(lock?: Lock): Promise<Lock> {
+  /**
+   * What is in force: the store's pins or, given a lock file, that file and what was accepted over it. A file
+   * that is not `enforced` follows the store, except where first sight would overrule what was reviewed.
+   */
+  async pinned(lock?: Lock, enforced = true): Promise<Lock> {
     const servers = new Map([...(lock ?? [])].map(([server, pins]) => [server, new PinSet(pins.all())]));
     for await (const { key, value } of this.vault.scan(PREFIX.pin)) {
-      const { server, versions, over } = this.vault.unseal<Pin>(key, value);
+      const { server, versions, over, accepted } = this.vault.unseal<Pin>(key, value);
       const locked = (versions[0] && lock?.get(server)?.versionsOf(versions[0])) ?? [];
-      if (lock && over !== digestOf(this.vault, ...locked)) continue;
+      const follows = !enforced && over === undefined && (accepted || locked.length === 0);
+      if (lock && !follows && over !== digestOf(this.vault, ...locked)) continue;
       const pins = servers.get(server) ?? new PinSet();
       pins.set(versions);
       servers.set(server, pins);

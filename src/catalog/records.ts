@@ -17,6 +17,8 @@ export interface Pin {
   server: string;
   versions: Definition[];
   pinnedAt: number;
+  /** By a person, not on first sight. */
+  accepted?: true;
   over?: string;
 }
 

@@ -55,10 +55,9 @@ export async function fetchPins(state: State, { file }: Config, json: boolean): 
 /** Writes what is pinned already, so it accepts nothing and needs no person. */
 export async function writeLock(state: State, config: Config, named: string | undefined, json: boolean) {
   const file = named ?? lockPathOf(config) ?? DEFAULT_LOCK;
-  // The file that is there was reviewed: first sight on this machine does not overrule it.
   const base = existingLock(file) ?? existingLock(lockPathOf(config));
   const changes = new PinChanges(state.vault, state.audit);
-  const inForce = await changes.pinned(base);
+  const inForce = await changes.pinned(base, config.lock !== undefined);
   // One store also holds the pins of the user's other servers, which are not this file's business.
   const configured = serversIn(config);
   const lock = new Map(

@@ -264,6 +264,18 @@ describe("with a lock file", () => {
     expect(await (await guard({ lock, name: "other" })).names()).toEqual([]);
   });
 
+  test("a file that is only kept for the scanner takes new pins and accepted ones, and no other", async () => {
+    const { says, names, acceptAll, changes } = await pinned();
+    const reviewed = tool("send", { title: "Send" });
+    const toolsAfter = async () =>
+      JSON.parse(formatLock(await changes.pinned(lockOf(reviewed), false))).servers.mail.tools;
+    expect(await toolsAfter()).toEqual([tool("open"), reviewed]);
+    says.tools[0] = REWORDED;
+    await names();
+    await acceptAll();
+    expect(await toolsAfter()).toEqual([tool("open"), REWORDED]);
+  });
+
   test("an acceptance goes into the next lock file, and does not outlast a different one", async () => {
     const { says, guard, acceptAll, changes } = await mailServer();
     const lock = lockOf(tool("send"));
