@@ -108,7 +108,8 @@ describe("watchOnly", () => {
       { user: "bob", code: "handle_unknown", reason: "foreign" },
     ]);
     shop.world.storeFails = ({ read = [] }) => read.some((key) => key.startsWith("handle/"));
-    expect(refusalOf(await shop.call("bob", "view_basket", { basket_id }))).toBe("store_unavailable");
+    const result = await shop.call("bob", "view_basket", { basket_id: "7" });
+    expect([refusalOf(result), shop.world.seen.length]).toEqual(["store_unavailable", 2]);
   });
 });
 
