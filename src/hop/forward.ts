@@ -6,13 +6,13 @@ import { randomId } from "../keys/random.js";
 import type { Vault } from "../store/vault.js";
 import { SECOND } from "../wire/duration.js";
 import { type Json, parseJson, stringifyJson } from "../wire/json.js";
-import { Refusal } from "../wire/refusal.js";
 import {
   contextOf,
   type Exchange,
   type Frame,
   type Lease,
   NodeGone,
+  NodeUnreachable,
   nodeKey,
   nodePath,
   TICKET_HEADER,
@@ -41,7 +41,10 @@ export async function forwardTo(
   const { origin, onlyFrom } = vault.unseal<Lease>(key, values[0]);
   // Nothing listens on this machine's own loopback, which would pass for the node's death.
   if (onlyFrom && onlyFrom !== hostname()) {
-    throw unreachable(new Error(`The node on ${onlyFrom} listens on loopback only. Set hop.host there.`));
+    throw new NodeUnreachable(
+      new Error(`The node on ${onlyFrom} listens on loopback only. Set hop.host there.`),
+      true,
+    );
   }
   const url = origin + nodePath(id);
   signal.throwIfAborted();
@@ -73,16 +76,15 @@ export async function forwardTo(
     if (cause instanceof NodeGone) throw cause;
     if ((cause as NodeJS.ErrnoException).code === "ECONNREFUSED") throw new NodeGone(true);
     if (await hasStopped(url)) throw new NodeGone();
-    throw unreachable(cause);
+    // When a name has several addresses and all fail, Node gives their errors as one.
+    throw new NodeUnreachable(
+      cause,
+      cause instanceof AggregateError || (cause as NodeJS.ErrnoException).syscall === "connect",
+    );
   } finally {
     clearInterval(watch);
     signal.removeEventListener("abort", cancel);
   }
-}
-
-function unreachable(cause: unknown): Refusal {
-  const problem = "The process that holds this state cannot be reached. Try again in a moment.";
-  return new Refusal("store_unavailable", problem, {}, { cause });
 }
 
 /** Nothing listens at its address any more, or another run does. A process that is dying resets instead. */

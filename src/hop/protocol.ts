@@ -1,4 +1,5 @@
 import type { Json } from "../wire/json.js";
+import { Refusal } from "../wire/refusal.js";
 
 /** Where a node listens. `advertise` is the host at which the others reach it, if not `host`. */
 export interface HopAddress {
@@ -36,6 +37,21 @@ export class NodeGone extends Error {
   /** `unreached` if the message cannot have got there, so that it is safe to send elsewhere. */
   constructor(readonly unreached = false) {
     super("The node has stopped.");
+  }
+}
+
+/** The node may still be running, but the way to it failed. `unreached` is as in `NodeGone`. */
+export class NodeUnreachable extends Refusal {
+  constructor(
+    cause: unknown,
+    readonly unreached: boolean,
+  ) {
+    super(
+      "store_unavailable",
+      "The process that holds this state cannot be reached. Try again in a moment.",
+      {},
+      { cause },
+    );
   }
 }
 

@@ -95,6 +95,18 @@ test("a draining replica finishes its calls, gets their answers and cancellation
   expect(a.child.exitCode).toBe(0);
 });
 
+test("a call that outlasts the drain is not called safe to repeat", async () => {
+  const { replicas: brief } = await startBalanced(2, { servers, drain: "100ms" });
+  const [owner, other] = brief as [Replica, Replica];
+  const [token, tag] = [await owner.token("alice"), newTag()];
+  await new HttpWire(owner.url("http2025"), token, 2026).call("whoami");
+  const held = new HttpWire(other.url("http2025"), token, 2026).call("hold", { tag });
+  await expect.poll(() => journalOf(2025, { holding: tag })).toHaveLength(1);
+  await owner.stop("SIGTERM");
+  expect((await held).error.message).toContain("may or may not have run");
+  expect(owner.child.exitCode).toBe(0);
+});
+
 test("handles that live in a 2025 session are cleaned up in that session, whichever replica sees them expire", async () => {
   const { atB } = await user("tidy", 2026);
   const files: string[] = [];

@@ -2,7 +2,14 @@ import { bearerToken } from "../../auth/authenticator.js";
 import { messageOf } from "../../events/log.js";
 import { forwardTo } from "../../hop/forward.js";
 import { listenForHops } from "../../hop/listen.js";
-import { type Exchange, type HopAddress, type HopListener, NodeGone, nodeKey } from "../../hop/protocol.js";
+import {
+  type Exchange,
+  type HopAddress,
+  type HopListener,
+  NodeGone,
+  NodeUnreachable,
+  nodeKey,
+} from "../../hop/protocol.js";
 import { SECOND } from "../../wire/duration.js";
 import { INTERNAL_ERROR, isRequest, type Message, RpcError } from "../../wire/message.js";
 import { VERSION_2026 } from "../../wire/protocol.js";
@@ -124,9 +131,10 @@ export class Fleet {
         const answer = await this.#send(node, { parcel, late: false }, relay);
         if (answer) return answer;
       } catch (error) {
-        if (!(error instanceof NodeGone)) throw error;
-        if (!error.unreached && isCall) throw stoppedMidCall();
+        if (!(error instanceof NodeGone || error instanceof NodeUnreachable)) throw error;
+        if (!error.unreached && isCall) throw brokenOff(error);
         if (relay.begun) return { status: 200, headers: {}, body: "" };
+        if (error instanceof NodeUnreachable) throw error;
         is = "gone";
       }
       owner = await this.#owners.of(subject, { absent: { node, is } });
@@ -150,9 +158,9 @@ export class Fleet {
 }
 
 /** Never sent again: a write would run twice. */
-function stoppedMidCall(): RpcError {
-  return new RpcError(
-    INTERNAL_ERROR,
-    "The handleguard replica that was running this call stopped, so it may or may not have run. Check before you repeat it.",
-  );
+function brokenOff(error: Error): RpcError {
+  const message =
+    "The handleguard replica that was running this call stopped answering, so the call may or may not have run. " +
+    "Check before you repeat it.";
+  return Object.assign(new RpcError(INTERNAL_ERROR, message), { cause: error.cause ?? error });
 }
