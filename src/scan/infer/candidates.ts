@@ -3,10 +3,10 @@ import { type Property, type Tool, textOf, typeOf } from "./tools.js";
 import {
   ABBREVIATIONS,
   ID_WORDS,
+  isStateLike,
   LABEL_WORDS,
-  MAYBE_STATE_NOUNS,
   RECORD_NOUNS,
-  STATE_NOUNS,
+  spelledOut,
   wordsOf,
 } from "./words.js";
 
@@ -47,14 +47,18 @@ export function findCandidates(tools: readonly Tool[]): Candidate[] {
   return [...groups.values()];
 }
 
-const isStateLike = (word = "") => STATE_NOUNS.has(word) || MAYBE_STATE_NOUNS.has(word);
-const spelledOut = (words: string[]) => words.map((word) => ABBREVIATIONS.get(word) ?? word);
+/** Tokens that the user brings, which no tool call mints. */
+const CREDENTIAL = /^(access|auth|api|bearer|refresh|oauth|id|bot|user|personal)$/;
+const COMES_FROM_TOOL = /\b(returned|obtained) (by|from)\b/i;
 
 function subjectOf(property: Property, tool: Tool): Pick<Candidate, "subject" | "label"> | undefined {
   if (property.schema.enum || property.schema.properties || /boolean|object/.test(typeOf(property))) return;
   const written = wordsOf(property.name).flatMap(splitGluedId);
   const words = spelledOut(written);
   const last = words.at(-1) ?? "";
+  if (last === "token" && words.length > 1 && typeOf(property) === "string") {
+    return CREDENTIAL.test(words.at(-2) ?? "") ? undefined : { subject: words.slice(0, -1), label: false };
+  }
   const label = LABEL_WORDS.has(last);
 
   if (!label && !ID_WORDS.has(last)) {
@@ -63,7 +67,9 @@ function subjectOf(property: Property, tool: Tool): Pick<Candidate, "subject" | 
       .some((word) => ID_WORDS.has(word));
     const isId = /^[ps]id$/.test(written.at(-1) ?? "") || last === "cursor";
     const named =
-      isId || (saysId && isStateLike(last)) || (words.length === 1 && isBareState(last, property));
+      isId ||
+      (saysId && (isStateLike(last) || COMES_FROM_TOOL.test(property.description))) ||
+      (words.length === 1 && isBareState(last, property));
     return named ? { subject: words, label: false } : undefined;
   }
   const subject = words.length > 1 ? words.slice(0, -1) : impliedSubject(property, tool, last);
@@ -73,7 +79,7 @@ function subjectOf(property: Property, tool: Tool): Pick<Candidate, "subject" | 
 /** `session` alone names one. `context`, `shell` or `browser` alone is usually free text or a choice. */
 function isBareState(word: string, property: Property): boolean {
   if (/^(session|connection|transaction|basket|cart|sandbox)$/.test(word)) return true;
-  return isStateLike(word) && /\b(returned|obtained) (by|from)\b/i.test(property.description);
+  return isStateLike(word) && COMES_FROM_TOOL.test(property.description);
 }
 
 function splitGluedId(word: string): string[] {

@@ -84,6 +84,66 @@ describe("inferHandles", () => {
     expect(lookAlikes.map(({ is }) => is)).toEqual(["record", "record", "cursor"]);
   });
 
+  it.each([
+    [
+      "a token for a later step",
+      [tool("plan_delete", "Returns a confirm_token."), tool("apply", "", { confirm_token: "" })],
+    ],
+    [
+      "a search's own token",
+      [tool("search_trips"), tool("fares", "", { search_token: "Token from search_trips" })],
+    ],
+    [
+      "an unfamiliar thing that is polled",
+      [tool("animate"), tool("check_status", "", { request_id: "Returned by animate" })],
+    ],
+    [
+      "an unfamiliar thing that is begun",
+      [tool("begin_setup"), tool("answer", "", { wizard_id: "From begin_setup" })],
+    ],
+    [
+      "a name that only its description explains",
+      [tool("launch"), tool("step", "", { inferior: "Handle returned by launch" })],
+    ],
+    [
+      "work that goes on",
+      [tool("create_guess", "Runs asynchronously."), tool("cancel_guess", "", { guess_id: "" })],
+    ],
+    ["a thread to go on with", [tool("reply", "Continue a conversation.", { thread_id: "" })]],
+    ["a noun that is also a verb", [tool("initiate_upload"), tool("send_part", "", { upload_id: "" })]],
+  ])("takes %s for a handle", (_, tools) => {
+    expect(inferHandles(tools).handles).toHaveLength(1);
+  });
+
+  it.each([
+    ["is reopened", "task", ["create_task"], ["close_task", "reopen_task"]],
+    ["is started again", "instance", ["launch_instance"], ["stop_instance", "start_instance"]],
+    [
+      "is edited and deleted",
+      "transaction",
+      ["create_transaction"],
+      ["update_transaction", "delete_transaction"],
+    ],
+    ["is searched for", "session", ["search_sessions"], ["get_session", "add_to_agenda"]],
+    ["has a status", "incident", ["open_incident"], ["close_incident"]],
+  ])("takes what %s for a record", (_, noun, others, takers) => {
+    const { handles, lookAlikes } = inferHandles([
+      ...others.map((name) => tool(name, name.startsWith("create") ? `Returns the ${noun} ID.` : "")),
+      ...takers.map((name) => tool(name, "", { [`${noun}_id`]: "" })),
+    ]);
+    expect(handles).toEqual([]);
+    expect(lookAlikes).toMatchObject([{ is: "record" }]);
+  });
+
+  it("takes no token for a handle that signs in or turns a page", () => {
+    const tools = [
+      tool("start_login", "Returns an access_token that expires."),
+      tool("start_listing", "Returns an opaque next_token."),
+      tool("more", "", { access_token: "", next_token: "" }),
+    ];
+    expect(inferHandles(tools).handles).toEqual([]);
+  });
+
   it("survives schemas that refer to themselves or are not schemas", () => {
     const loop = schema({ a: { $ref: "#" }, b: { anyOf: [{ $ref: "#/properties/b" }] } });
     const tools = [

@@ -130,7 +130,10 @@ function fieldIn(
 }
 
 function isCursor({ argument }: Candidate, { closers }: Lifecycle): boolean {
-  return /cursor$|page_?(token|number|index)$/i.test(argument) && closers.length === 0;
+  return (
+    /cursor$|page_?(token|number|index)$|(next|continuation|pagination)_?token$/i.test(argument) &&
+    closers.length === 0
+  );
 }
 
 function explain(

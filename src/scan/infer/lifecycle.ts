@@ -1,7 +1,6 @@
 import { type Candidate, declarationOf } from "./candidates.js";
 import { looksUp, type Tool } from "./tools.js";
 import {
-  ABBREVIATIONS,
   CREATE_VERBS,
   DELETE_VERBS,
   ID_WORDS,
@@ -9,6 +8,7 @@ import {
   STATE_NOUNS,
   STOP_VERBS,
   sentencesOf,
+  spelledOut,
   wordsOf,
 } from "./words.js";
 
@@ -21,13 +21,14 @@ export interface Lifecycle {
   basis: "declared" | "stated" | "named" | "implied" | "none";
   closers: Tool[];
   listers: Tool[];
+  /** Tools that search among them. */
+  finders: Tool[];
 }
 
 export const hasVerb = (tool: Tool, verbs: ReadonlySet<string>) => tool.verbs.some((verb) => verbs.has(verb));
 const begins = (tool: Tool) => hasVerb(tool, START_VERBS) || hasVerb(tool, CREATE_VERBS);
 const ends = (tool: Tool) => hasVerb(tool, STOP_VERBS) || hasVerb(tool, DELETE_VERBS);
-const spell = (words: string[]) => words.map((word) => ABBREVIATIONS.get(word) ?? word);
-const phrase = (words: string[]) => spell(words).join(" ");
+const phrase = (words: string[]) => spelledOut(words).join(" ");
 
 const RETURNS = /\b(?:returns?|returning|get back|gives?|yields?|responds? with)\b(.{0,120})/i;
 const OPENS =
@@ -51,7 +52,7 @@ export class ToolIndex {
   }
 
   find(
-    facet: "name" | "declares" | "returns" | "begins" | "ends" | "lists" | "opens" | "does",
+    facet: "name" | "declares" | "returns" | "begins" | "ends" | "lists" | "finds" | "opens" | "does",
     key: string,
   ): Tool[] {
     return this.#tools.get(`${facet} ${key}`) ?? [];
@@ -66,22 +67,23 @@ function* keysOf(tool: Tool): Generator<string> {
     if (!output.path.includes("[]")) yield `returns ${phrase(wordsOf(output.name))}`;
   }
   for (const sentence of sentencesOf(tool.description)) {
-    const returned = spell(wordsOf(RETURNS.exec(sentence)?.[1] ?? ""));
+    const returned = spelledOut(wordsOf(RETURNS.exec(sentence)?.[1] ?? ""));
     for (const [at, word] of returned.entries()) {
       if (!ID_WORDS.has(word) && word !== "token") continue;
       for (const length of [1, 2, 3])
         yield `returns ${returned.slice(Math.max(0, at + 1 - length), at + 1).join(" ")}`;
     }
     for (const [, object = ""] of sentence.matchAll(OPENS)) {
-      for (const word of spell(wordsOf(object))) yield `opens ${word}`;
+      for (const word of spelledOut(wordsOf(object))) yield `opens ${word}`;
     }
   }
   // A name without a noun, such as `connect`, leaves it to the description.
   const objects =
-    tool.nouns.length > 0 ? [1, 2, 3].map((n) => phrase(tool.nouns.slice(-n))) : spell(tool.summary);
+    tool.nouns.length > 0 ? [1, 2, 3].map((n) => phrase(tool.nouns.slice(-n))) : spelledOut(tool.summary);
   if (tool.words.includes("connect") || tool.words.includes("disconnect")) objects.push("connection");
   for (const object of objects) {
     if (tool.verbs.includes("list")) yield `lists ${object}`;
+    if (looksUp(tool) && tool.words.includes("search")) yield `finds ${object}`;
     if (looksUp(tool)) continue;
     if (begins(tool)) yield `begins ${object}`;
     if (ends(tool)) yield `ends ${object}`;
@@ -116,13 +118,15 @@ export function lifecycleOf(candidate: Candidate, index: ToolIndex): Lifecycle {
 function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex): Lifecycle {
   const takers = new Map(candidate.uses.map(({ tool, property }) => [tool, property]));
   const head = subject.at(-1) ?? "";
-  const about = (facet: "begins" | "ends" | "lists") => {
+  const about = (facet: "begins" | "ends" | "lists" | "finds") => {
     const exact = index.find(facet, phrase(subject.slice(-3)));
     return exact.length > 0 ? exact : index.find(facet, head).filter((tool) => tool.nouns.length < 2);
   };
 
+  // A tool that looks something up makes nothing, except that a search makes a search.
+  const acts = (tool: Tool) => !looksUp(tool) || begins(tool) || tool.words[0] === head;
   const makes = (tool: Tool) =>
-    !takers.get(tool)?.required && (!looksUp(tool) || begins(tool)) && !isOnlyEnding(tool);
+    !takers.get(tool)?.required && acts(tool) && !(isOnlyEnding(tool) && tool.nouns.includes(head));
   const argument = phrase(wordsOf(candidate.argument));
   const fullName = ID_WORDS.has(argument) && argument !== head ? `${phrase(subject)} ${argument}` : argument;
   const returning = [fullName, `${phrase(subject)} id`, `${phrase(subject)} handle`]
@@ -153,6 +157,7 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
     // Some servers close "the current one" and take no argument.
     closers: closers.length > 0 ? closers : about("ends").filter((tool) => tool.inputs.length === 0),
     listers: about("lists").filter((tool) => !takers.get(tool)?.required),
+    finders: about("finds").filter((tool) => !takers.has(tool)),
   };
 }
 
@@ -163,7 +168,7 @@ function closes(tool: Tool, head: string, takers: Map<Tool, unknown>): boolean {
   // `remove_from_cart` takes something out, and leaves the cart.
   if (tool.words.includes("from")) return false;
   if (tool.nouns.length === 0) return hasVerb(tool, STOP_VERBS) || tool.inputs.length === 1;
-  if (spell(tool.nouns).at(-1) === head) return true;
+  if (spelledOut(tool.nouns).at(-1) === head) return true;
   // `interact` and `interact_stop`: what the only other tool does with it is what is stopped.
   const pair =
     takers.size === 2 && [...takers.keys()].every(({ nouns }) => nouns.join() === tool.nouns.join());

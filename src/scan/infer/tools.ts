@@ -3,6 +3,7 @@ import {
   CREATE_VERBS,
   DELETE_VERBS,
   FILLER,
+  MAYBE_STATE_NOUNS,
   READ_VERBS,
   START_VERBS,
   STOP_VERBS,
@@ -57,15 +58,19 @@ export function readTools(definitions: readonly JsonObject[]): Tool[] {
       .filter(({ path }) => /^(action|operation|op|command|method)$/i.test(path))
       .flatMap(({ schema }) => arrayOf(schema.enum).flatMap((choice) => wordsOf(textOf(choice))[0] ?? []));
     const reading = words.findIndex((word) => READ_VERBS.has(word));
-    const acts = words.slice(0, reading).some((word) => !FILLER.has(word) && !isNoun(word));
+    const acts = words.slice(0, reading).some(isVerb);
     return {
       name: textOf(definition.name),
       definition,
       description,
       hints: objectOf(definition.annotations),
       words,
-      // "search" is the verb of `search_files`, and the noun of `start_search`.
-      nouns: words.filter((word, at) => isNoun(word) && (at !== reading || acts)),
+      // "search" is the verb of `search_files`, and the noun of `start_search`. So too with "upload".
+      nouns: words.filter((word, at) =>
+        isNoun(word)
+          ? at !== reading || acts
+          : MAYBE_STATE_NOUNS.has(word) && words.slice(0, at).some(isVerb),
+      ),
       verbs: [...words, ...choices],
       summary: wordsOf(sentencesOf(description)[0] ?? ""),
       inputs,
@@ -75,10 +80,11 @@ export function readTools(definitions: readonly JsonObject[]): Tool[] {
 }
 
 const isNoun = (word: string) => !NOT_NOUNS.some((set) => set.has(word));
+const isVerb = (word: string) => READ_VERBS.has(word) || (!FILLER.has(word) && !isNoun(word));
 
 /** Whether the first verb in its name is one of looking. */
 export function looksUp({ words }: Tool): boolean {
-  const verb = words.find((word) => READ_VERBS.has(word) || (!FILLER.has(word) && !isNoun(word)));
+  const verb = words.find(isVerb);
   return verb !== undefined && READ_VERBS.has(verb);
 }
 

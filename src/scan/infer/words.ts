@@ -38,7 +38,10 @@ export const ABBREVIATIONS: ReadonlyMap<string, string> = new Map([
   ["ctx", "context"],
   ["doc", "document"],
   ["db", "database"],
+  ["df", "dataframe"],
 ]);
+
+export const spelledOut = (words: string[]) => words.map((word) => ABBREVIATIONS.get(word) ?? word);
 
 /** Things that exist only while a server keeps them for someone. */
 export const STATE_NOUNS = wordSet(`
@@ -52,6 +55,11 @@ export const MAYBE_STATE_NOUNS = wordSet(`
   conversation thread chat recording capture scan crawl batch checkout confirmation watch listener monitor
   subscription simulation cursor snapshot checkpoint reservation quote preview research render worker agent
   command`);
+
+export const isStateLike = (word = "") => STATE_NOUNS.has(word) || MAYBE_STATE_NOUNS.has(word);
+
+/** Records for which "open" and "closed" are a status, and not a beginning and an end. */
+export const TRACKED_NOUNS = wordSet("issue ticket incident alert case bug account position deal dispute");
 
 /** Things that people keep, share and look up by id. */
 export const RECORD_NOUNS = wordSet(`
