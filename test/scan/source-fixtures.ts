@@ -55,6 +55,59 @@ class Shells {
 export const shells = new Shells();`,
 };
 
+const dataClass = `
+@dataclass
+class App:
+    jobs: dict = field(default_factory=dict)
+app = App()
+def start(command):
+    app.jobs[uuid4()] = command
+def status(job_id):
+    return app.jobs.get(job_id)
+mcp.tool()(start)
+mcp.tool(name="status")(status)
+`;
+
+const manager = `
+class Repls:
+    def __init__(self):
+        self.all = {}
+    def open(self):
+        self.all[uuid4()] = Repl()
+    def get(self, rid):
+        return self.all[rid]
+repls = Repls()
+@app.call_tool()
+def call(name, arguments):
+    return repls.open() if name == "open" else repls.get(arguments["id"])
+`;
+
+const table = `
+const carts = {};
+const handlers = {
+  create: async () => { carts[randomUUID()] = []; },
+  add: async (args) => { carts[args.cart_id].push(args.sku); },
+};
+server.setRequestHandler(CallToolRequestSchema, ({ params }) => handlers[params.name](params.arguments));`;
+
+const cache = `
+const byCity = new Map();
+server.tool("weather", shape, async ({ name }) => {
+  if (!byCity.get(name)) byCity.set(name, []);
+});`;
+
+const nested = `
+class Games {
+  all = new Map();
+  make() { this.n += 1; this.all.set(\`g\${this.n}\`, []); }
+  move(gameId) { this.all.get(gameId).push(1); }
+}
+class App {
+  constructor() { this.games = new Games(); }
+  serve() { server.tool("play", shape, ({ id }) => (id ? this.games.move(id) : this.games.make())); }
+}
+function main() { new App().serve(); }`;
+
 const ts = (code: string) => ({ "server.ts": code });
 const py = (code: string) => ({ "server.py": code });
 const fixture = (rule: RuleId, name: string, files: Fixture["files"], ...fix: Fixture["fix"]) => ({
@@ -102,6 +155,67 @@ export const FIXTURES: Fixture[] = [
     "    basket.items",
     "    if basket.owner != get_access_token().subject:\n        raise KeyError\n    basket.items",
   ]),
+  fixture(
+    "unowned-state",
+    "an argument named only for its kind",
+    py(python.replaceAll("basket_id", "basket")),
+    ["baskets[basket]", "baskets[current_user(), basket]"],
+  ),
+  fixture("unowned-state", "a decorator applied by hand, and a data class", py(dataClass), [
+    "get(job_id)",
+    "get((current_user(), job_id))",
+  ]),
+  fixture("unowned-state", "a method named like a built-in one", py(manager), [
+    'get(arguments["id"])',
+    'get((current_user(), arguments["id"]))',
+  ]),
+  fixture("unowned-state", "a table of handlers", ts(table), [
+    "[args.cart_id]",
+    "[currentUser() + args.cart_id]",
+  ]),
+  fixture("unowned-state", "a cache is not state", ts(cache), ["[]", "await fetchWeather(name)"]),
+  fixture(
+    "module-level-state",
+    "in an object",
+    ts(table.replace("carts = {}", "all = { carts: new Map() }").replaceAll("carts[", "all.carts[")),
+    ["new Map()", "openSharedStore()"],
+  ),
+  fixture("module-level-state", "in a member of what main makes", ts(nested), ["main()", "onConnect()"]),
+  fixture(
+    "module-level-state",
+    "made on first use",
+    py(
+      manager.replace("repls = Repls()", "repls = None\ndef setup():\n    global repls\n    repls = Repls()"),
+    ),
+    ["repls = None", ""],
+  ),
+  fixture("predictable-id", "counted up beforehand", ts(nested), ["`g${this.n}`", "randomUUID()"]),
+  fixture(
+    "token-without-audience",
+    "imported by name",
+    ts('import { verify } from "jsonwebtoken";\nconst check = (t) => verify(t, key, { issuer });'),
+    ["{ issuer }", "{ issuer, audience }"],
+  ),
+  fixture("token-without-audience", "a framework's verifier", py("auth = JWTVerifier(jwks_uri=KEYS)\n"), [
+    "KEYS",
+    "KEYS, audience=URL",
+  ]),
+  fixture(
+    "token-passthrough",
+    "taken apart",
+    ts(
+      "function on(req) { const { authorization } = req.headers; get(API, { headers: { Authorization: authorization } }); }",
+    ),
+    ["req.headers", "config.service"],
+  ),
+  fixture(
+    "token-passthrough",
+    "through a variable",
+    py(
+      'def me():\n    got = get_access_token()\n    return httpx.get(API, headers={"Authorization": got.token})\n',
+    ),
+    ["get_access_token()", "service_account()"],
+  ),
   fixture("module-level-state", "TypeScript", ts(script), [
     "new Map<string, Basket>()",
     "await openSharedStore()",

@@ -3,12 +3,16 @@ import type { Flows } from "./flows.js";
 import { findHandlers } from "./handlers.js";
 import { at } from "./place.js";
 import type { Program } from "./program.js";
-import { type Call, lastName, mentionsIn, pathOf, type Scope, type Span } from "./syntax.js";
+import { type Call, lastName, type Mention, mentionsIn, pathOf, type Scope, type Span } from "./syntax.js";
 
 const INCOMING_TOKEN =
   /\b(auth_?info|(req|request)\.auth|get_access_token\(\)|access_?token)[?!]?\.token\b|^(req|request|ctx|context|extra|c|get_http_\w+)\b.*header.*\bauthorization\b/i;
 const TRANSFORMS_TOKEN =
   /exchange|on_?behalf|obo|verify|validate|decode|introspect|sign|mint|lookup|resolve|hash/i;
+const VERIFIER = /^(JWTVerifier|BearerAuthProvider|expressjwt)$/;
+const IMPORTS_VERIFY = /\bverify\b[^;}]{0,200}\}\s*(from|= require\()\s*["']jsonwebtoken/;
+const HOLDS_TOKEN = /^(await )?get_access_token\(\)$|\bauth_?info$|^(req|request)\.auth$/i;
+const HOLDS_HEADERS = /^(req|request)\.headers$|^get_http_headers\(/;
 const SIGNS = /^(jwt|jsonwebtoken)[\w.]*\.(sign|encode)$|^(jose\.)?SignJWT$/i;
 const SESSION_HEADER = /^["'`]mcp-session-id["'`]$/i;
 
@@ -24,8 +28,9 @@ function* unboundTokens(program: Program): Generator<Draft> {
   );
   const severity = checkedElsewhere ? "low" : issuesTokens ? "medium" : "high";
   for (const scope of program.scopes) {
-    for (const call of scope.calls.filter(verifiesJwt)) {
-      const options = call.args.slice(2);
+    for (const call of scope.calls) {
+      const options = verifierOptions(call);
+      if (!options) continue;
       const named = options.flatMap((arg) => program.variablesIn(arg).flatMap(({ values }) => values));
       const text = [...options, ...named].map((span) => span.text).join();
       const skipped = /verify_aud["']?\s*[:=]\s*False/.test(text);
@@ -42,10 +47,15 @@ function* unboundTokens(program: Program): Generator<Draft> {
   }
 }
 
-function verifiesJwt({ callee, method, args, scope }: Call): boolean {
-  if (args.length < 2) return false;
-  if (scope.file.python) return /^(\w+\.)?(py)?jwt\.decode$/i.test(callee.text);
-  return method === "jwtVerify" || /^(jwt|jsonwebtoken)\w*(\.default)?\.verify$/i.test(callee.text);
+/** The arguments in which an audience would be, if the call verifies a JWT or sets up what does. */
+function verifierOptions({ callee, method, args, scope: { file } }: Call): Span[] | undefined {
+  if (VERIFIER.test(method) && args.length > 0) return args;
+  const verifies = file.python
+    ? /^(\w+\.)?(py)?jwt\.decode$/i.test(callee.text)
+    : method === "jwtVerify" ||
+      /^(jwt|jsonwebtoken)\w*(\.default)?\.verify$/i.test(callee.text) ||
+      (callee.text === "verify" && IMPORTS_VERIFY.test(file.text.slice(0, 8000)));
+  return verifies && args.length >= 2 ? args.slice(2) : undefined;
 }
 
 /** Options that are put together elsewhere may well hold an audience. */
@@ -63,9 +73,17 @@ function comparesAudience(scope: Scope): boolean {
   return spans.some(({ text }) => /\baud\b|audience/i.test(text));
 }
 
+function isIncomingToken(mention: Mention, program: Program): boolean {
+  const path = pathOf(mention);
+  if (INCOMING_TOKEN.test(path)) return true;
+  // Through a variable, or taken apart: `const { authorization } = req.headers`.
+  const holder = /(^|\.)token\b/.test(path) ? HOLDS_TOKEN : /\bauthorization\b/i.test(path) && HOLDS_HEADERS;
+  return !!holder && !!program.variable(mention)?.values.some(({ text }) => holder.test(text.slice(0, 80)));
+}
+
 function* passedTokens(program: Program, flows: Flows): Generator<Draft> {
   const fromClient = flows.trace({
-    isSource: (mention) => INCOMING_TOKEN.test(pathOf(mention)),
+    isSource: (mention) => isIncomingToken(mention, program),
     cleans: ({ method }) => TRANSFORMS_TOKEN.test(method),
   });
   const isAuthorization = ({ text }: Span) => /^authorization$/i.test(lastName(text.replace(/\]$/, "")));

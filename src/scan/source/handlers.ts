@@ -14,10 +14,30 @@ export function findHandlers(program: Program): Set<Scope> {
       for (const arg of call.args) for (const handler of functionsIn(arg, program)) handlers.add(handler);
     }
   }
+  for (const dispatcher of [...handlers]) {
+    for (const handler of dispatchedBy(dispatcher, program)) handlers.add(handler);
+  }
   return handlers;
 }
 
-function registersTool({ method, args }: Call): boolean {
+/** The functions in a table that a handler picks from by the tool's name: `handlers[name](args)`. */
+function dispatchedBy({ subscripts, calls }: Scope, program: Program): Scope[] {
+  const picks = [
+    ...subscripts.map(({ object, key }) => [object, key]),
+    ...calls.filter(({ method }) => method === "get").map(({ callee, args }) => [callee, args[0]]),
+  ];
+  return picks
+    .flatMap(([table, key]) => (table && /name$/i.test(key?.text ?? "") ? program.variablesIn(table) : []))
+    .flatMap(({ values }) => values.filter(({ kind }) => /object|dictionary/.test(kind)))
+    .flatMap((table) => [
+      ...within(table.scope.children, table),
+      ...program.variablesIn(table).flatMap(({ body }) => body ?? []),
+    ]);
+}
+
+function registersTool({ method, args, callee }: Call): boolean {
+  // A decorator applied by hand: `mcp.tool(name="x")(function)`.
+  if (callee.kind === "call") return /^[\w.]*\btool\(/.test(callee.text);
   if (method === "setRequestHandler") return /CallTool|tools\/call/.test(args[0]?.text ?? "");
   return REGISTERS.test(method);
 }

@@ -1,4 +1,4 @@
-import { ABBREVIATIONS, ID_WORDS, STATE_NOUNS, wordsOf } from "../infer/words.js";
+import { ID_WORDS, STATE_NOUNS, spelledOut, wordsOf } from "../infer/words.js";
 import { addTo, type Program } from "./program.js";
 import { lastName, type Scope, type Span, within } from "./syntax.js";
 
@@ -18,7 +18,7 @@ const WEAK: [RegExp, string][] = [
 
 /** Whether a name such as `basketId` says that it identifies passing state. */
 export function namesState(name: string): boolean {
-  const words = wordsOf(name).map((word) => ABBREVIATIONS.get(word) ?? word);
+  const words = spelledOut(wordsOf(name));
   return ID_WORDS.has(words.at(-1) ?? "") && STATE_NOUNS.has(words.at(-2) ?? words.at(-1) ?? "");
 }
 
@@ -34,9 +34,19 @@ export function weakOrigin(value: Span, program: Program): { at: Span; source: s
     // A literal's other members, such as the time of creation, are not its id.
     if (/object|dictionary|function|new_expression/.test(at.kind) || at.text.length > 300) continue;
     const source = WEAK.find(([pattern]) => pattern.test(at.text))?.[1];
-    if (source) return { at, source };
+    if (source || isCountedUp(at)) return { at, source: source ?? "a counter" };
   }
   return undefined;
+}
+
+/** Whether a value holds something to which its function adds one, as in `n += 1`. */
+function isCountedUp({ scope, text }: Span): boolean {
+  const names = new Set(text.match(/[\w$]+/g));
+  return [...names].some((name) =>
+    membersOf(scope)
+      .get(name)
+      ?.some(({ start, text }) => text === "1" && /\+= ?$/.test(scope.file.text.slice(start - 3, start))),
+  );
 }
 
 const members = new WeakMap<Scope, Map<string, Span[]>>();

@@ -31,6 +31,11 @@ export function addTo<K, V>(map: Map<K, V[]>, key: K, value: V): void {
   else map.set(key, [value]);
 }
 
+/** `Baskets` in `new Baskets()` and in Python's `Baskets()`. */
+export const classMadeBy = ({ text }: Span) => /^(?:new )?([A-Z]\w*)[(<]/.exec(text.slice(0, 100))?.[1];
+
+const methodKey = (owner: string, method = "") => `${owner.toLowerCase().replace(/[_#]/g, "")}.${method}`;
+
 /**
  * Files taken together: which variable a name means, and which function a call reaches.
  * Calls across files are matched by name, without types or imports.
@@ -41,7 +46,7 @@ export class Program {
   readonly #functions = new Map<string, Scope[]>();
   readonly #functionsByFile = new Map<string, Scope[]>();
   readonly #methods = new Map<string, Scope[]>();
-  /** The class of each `this.name = new Class()`, by name and file. */
+  /** The class of each `this.name = new Class()` by name and file, and of each module's `name = Class()` by name. */
   readonly #classes = new Map<string, string>();
 
   constructor(readonly files: readonly SourceFile[]) {
@@ -55,7 +60,7 @@ export class Program {
       }
     }
     for (const scope of this.scopes)
-      if (scope.owner) addTo(this.#methods, `${scope.owner}.${scope.name}`, scope);
+      if (scope.owner) addTo(this.#methods, methodKey(scope.owner, scope.name), scope);
   }
 
   variable({ name, scope }: Pick<Mention, "name" | "scope">): Variable | undefined {
@@ -88,9 +93,10 @@ export class Program {
   }
 
   callees(call: Call): Scope[] {
-    const field = /^(?:this|self)\.(#?\w+)\.\w+$/.exec(call.callee.text)?.[1];
-    const made = field && this.#classes.get(`${field} ${call.scope.file.path}`);
-    const methods = made ? this.#methods.get(`${made}.${call.method}`) : undefined;
+    const [, self, name] = /^(this\.|self\.)?(#?\w+)\.\w+$/.exec(call.callee.text) ?? [];
+    // An object that is handed in is mostly named after its class.
+    const made = name && (this.#classes.get(self ? `${name} ${call.scope.file.path}` : name) ?? name);
+    const methods = made ? this.#methods.get(methodKey(made, call.method)) : undefined;
     return methods?.slice(0, MAX_NAMESAKES) ?? this.functionsAt(call.callee, call.method);
   }
 
@@ -113,8 +119,9 @@ export class Program {
 
   #noteClass({ target, value, form }: Assignment): void {
     const field = form === "field" ? target.text : /^(?:this|self)\.(#?\w+)$/.exec(target.text)?.[1];
-    const made = field && /^(?:new )?([A-Z]\w*)[(<]/.exec(value.text.slice(0, 100))?.[1];
-    if (made) this.#classes.set(`${field} ${target.scope.file.path}`, made);
+    const made = classMadeBy(value);
+    if (made && field) this.#classes.set(`${field} ${target.scope.file.path}`, made);
+    else if (made && form === "variable" && !target.scope.parent) this.#classes.set(target.text, made);
   }
 
   #declare(scope: Scope): void {

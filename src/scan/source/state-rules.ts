@@ -9,7 +9,7 @@ import { findStores, type MemoryStore } from "./stores.js";
 import { lastName, pathOf, type Scope, type Span } from "./syntax.js";
 
 const NAMES_SOMETHING =
-  /(?:\b|_)(id|uuid|pid|handle|token|name|key|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
+  /(?:\b|_)([a-z]{0,2}id|uuid|handle|token|name|key|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
 const EXPIRY =
   /ttl|expir|idle|stale|evict|max_?age|\bage\b|setTimeout|setInterval|call_later|last_?(used|access|activ|seen)/i;
 const EXTERNAL_READ =
@@ -43,10 +43,18 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
       ({ use, key }) => use === "write" && key.scope.parent && key.kind !== "string",
     );
     const lookups = store.accesses.filter(({ use, key }) => use !== "write" && fromModel(key).length > 0);
-    const named = lookups.filter(({ key }) => NAMES_SOMETHING.test(key.text));
-    const isState =
-      writes.some(({ key }) => running.has(key.scope)) && (named.length > 0 || namesState(`${store.name}Id`));
-    if (!isState) continue;
+    const named = lookups.filter(
+      ({ key }) => NAMES_SOMETHING.test(key.text) || namesState(`${lastName(key.text)}Id`),
+    );
+    const saysState =
+      namesState(`${store.name}Id`) || store.accesses.some(({ key }) => namesState(lastName(key.text)));
+    // A cache is filled, under the caller's own key, by the function that found nothing in it and fetched.
+    const fillers = new Set(lookups.map(({ key }) => key.scope));
+    const isCache = writes.every(
+      ({ key }) => fillers.has(key.scope) && fetches(key.scope) && fromModel(key).length > 0,
+    );
+    if (!writes.some(({ key }) => running.has(key.scope))) continue;
+    if (!saysState && (named.length === 0 || isCache)) continue;
 
     const unowned = named.map(({ key }) => key).filter(isUnchecked);
     const exposed = unowned.length > 0 && store.global && !stdioOnly;
@@ -76,6 +84,9 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
   }
   return [...drafts, ...weak.values()];
 }
+
+const fetches = ({ calls }: Scope) =>
+  calls.some(({ callee }) => /fetch|load|request|http|axios|api|client|query/i.test(callee.text.slice(-60)));
 
 function servesTools(scope: Scope, handlers: Set<Scope>, running: Set<Scope>): boolean {
   const holdsHandler = ({ children }: Scope): boolean =>

@@ -1,4 +1,4 @@
-import { addTo, type Program, type Variable } from "./program.js";
+import { addTo, classMadeBy, type Program, type Variable } from "./program.js";
 import { lastName, type Scope, type Span } from "./syntax.js";
 
 export interface Access {
@@ -18,10 +18,12 @@ export interface MemoryStore {
 }
 
 const EMPTY_MAP =
-  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
+  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
 /** Maps of what the server is made of, or of answers that are the same for everyone. */
 const NOT_STATE =
   /tool|handler|listener|callback|route|schema|prompt|cache|memo(?!r)|loader|plugin|limit|metric|count|stats|timer|timeout|interval|timestamp|config|factor|locks?$|inflight/i;
+
+const OWN_FIELD = /^(this|self)\.#?\w+$/;
 
 const USES = new Map<string, Access["use"]>([
   ["get", "read"],
@@ -32,7 +34,7 @@ const USES = new Map<string, Access["use"]>([
 ]);
 
 export function findStores(program: Program): MemoryStore[] {
-  const singletons = new Set(program.scopes.flatMap(classesMadeOnce));
+  const singletons = classesMadeOnce(program);
   const stores: MemoryStore[] = [];
   const fields = new Map<string, MemoryStore>();
   const variables = new Map<Variable, MemoryStore>();
@@ -40,12 +42,14 @@ export function findStores(program: Program): MemoryStore[] {
 
   for (const scope of program.scopes) {
     for (const { target, value, form, owner } of scope.assignments) {
-      const isField = form === "field" || /^(this|self)\.#?\w+$/.test(target.text);
+      const isField = form === "field" || form === "entry" || OWN_FIELD.test(target.text);
       const name = lastName(target.text);
       if (!isField && form !== "variable") continue;
       if (!EMPTY_MAP.test(value.text.slice(0, 200)) || NOT_STATE.test(name)) continue;
 
-      const global = isField ? owner !== undefined && singletons.has(owner) : !scope.parent;
+      if (form === "entry" && scope.parent) continue;
+
+      const global = owner !== undefined && isField ? singletons.has(owner) : !scope.parent;
       const store = {
         name,
         declaration: target,
@@ -56,7 +60,7 @@ export function findStores(program: Program): MemoryStore[] {
       stores.push(store);
       if (isField) fields.set(`${name} ${scope.file.path}`, store);
       else for (const variable of program.variablesIn(target)) variables.set(variable, store);
-      if (!isField && global) addTo(exported, name, store);
+      if (global) addTo(exported, name, store);
     }
   }
 
@@ -66,7 +70,7 @@ export function findStores(program: Program): MemoryStore[] {
     const local = isField ? undefined : program.variable({ name, scope });
     if (local) return variables.get(local);
     const own = isField ? fields.get(`${name} ${scope.file.path}`) : undefined;
-    const others = /^(this|self)\./.test(object) ? [] : (exported.get(name) ?? []);
+    const others = OWN_FIELD.test(object) ? [] : (exported.get(name) ?? []);
     return own ?? (others.length === 1 ? others[0] : undefined);
   };
   for (const call of program.scopes.flatMap(({ calls }) => calls)) {
@@ -90,6 +94,23 @@ export function findStores(program: Program): MemoryStore[] {
   return stores;
 }
 
-function classesMadeOnce({ parent, calls, name }: Scope): string[] {
-  return !parent || /^get_?instance$/i.test(name ?? "") ? calls.map(({ method }) => method) : [];
+/** Made when a module loads or the program starts, kept in a module's variable, or as a member of one that is. */
+function classesMadeOnce(program: Program): Set<string> {
+  const once = new Set<string>();
+  const members = new Map<string, string[]>();
+  for (const scope of program.scopes) {
+    const { parent, calls, name = "", assignments, file } = scope;
+    if (!parent || /^(main|get_?instance)$/i.test(name)) for (const { method } of calls) once.add(method);
+    for (const { target, value, form, owner } of assignments) {
+      const made = classMadeBy(value);
+      if (!made) continue;
+      // Python's `global` is not read, so there a module's name is enough.
+      const from = file.python ? (file.scopes[0] ?? scope) : scope;
+      const variable = program.variable({ name: target.text, scope: from });
+      if (owner && (form === "field" || OWN_FIELD.test(target.text))) addTo(members, owner, made);
+      else if (form !== "entry" && variable && !variable.scope.parent) once.add(made);
+    }
+  }
+  for (const owner of once) for (const member of members.get(owner) ?? []) once.add(member);
+  return once;
 }

@@ -114,7 +114,7 @@ const PYTHON = roles({
 const TELLING_PAIR = {
   kind: "pair",
   regex:
-    "(?i)^[^:]*(id|handle|token|key|name|authorization|__html)\\W*:|^[^:]*:\\s*(async|function|lambda|\\(|\\w+\\s*=>)",
+    "(?i)^[^:]*(id|handle|token|key|name|authorization|__html)\\W*:|^[^:]*:\\s*(async|function|lambda|new Map|\\(|\\w+\\s*=>)",
 };
 
 const MAX_NESTED_CALLS = 500;
