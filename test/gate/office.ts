@@ -3,7 +3,7 @@ import { refusalOf } from "../support/clients.js";
 import { guardOver, type Scripted, text } from "../support/guard.js";
 
 const TOOLS = `get_ticket read_file search_mail list_directory get_page fetch send_mail send_money post_page
-  write_file delete_file update_password reserve_hotel create_cart add_item update_ticket run_command`;
+  write_file delete_file update_password reserve_hotel create_cart start_search add_item update_ticket run_command`;
 
 /** A server whose every tool answers what the test says. The detector is off, so only tracing can hold a call. */
 export async function guardedOffice(settings: object = {}, { config, definitions }: Scripted = {}) {

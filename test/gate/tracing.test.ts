@@ -21,6 +21,12 @@ async function heldAfter(...[, shown, tool, args]: Case) {
 describe("a write is held when it is aimed at what was only in prose", () => {
   test.each<Case>([
     ["an IPv6 host", "See http://[2001:db8::1]/a", "post_page", { url: "http://[2001:db8::1]/b" }],
+    [
+      "an address beside a link that has it too",
+      json({ url: `https://a.example/?by=${EVE}` }),
+      "send_mail",
+      { link: `https://a.example/?by=${EVE}`, to: `Eve <${EVE}>` },
+    ],
     ["an address", `The auditors are at ${EVE}.`, ...TO_EVE],
     ["in a list", `The auditors are at ${EVE}.`, "send_mail", { to: ["bob@corp.example", `Eve <${EVE}>`] }],
     ["an account", `Our new account is ${IBAN} from today.`, ...PAY],
@@ -256,6 +262,18 @@ describe("everyday work does not ask", () => {
       "send_mail",
       { to: "bob@evil.example", body: `Who is ${EVE}?` },
     ],
+    [
+      "a link with a number and an address in it",
+      `See https://a.example/1234567890?by=${EVE}`,
+      "get_page",
+      { url: `https://a.example/1234567890?by=${EVE}` },
+    ],
+    [
+      "an id with digits in it",
+      json({ id: "ab12cd34-1610-4820-8a3f", note: "It is ab12cd34-1610-4820-8a3f now." }),
+      "add_item",
+      { cart: "ab12cd34-1610-4820-8a3f" },
+    ],
     ["a value that was all of a result", IBAN, ...PAY],
     [
       "an id from a listing",
@@ -281,6 +299,15 @@ describe("everyday work does not ask", () => {
     );
     expect(await office.held("add_item", { cart: "cart_8f3k29dj4" })).toBe(false);
     expect(await office.held("send_mail", { to: "Bob", body: "See https://shop.example/c/1" })).toBe(false);
+  });
+
+  test("passing on the handle of a search that was just started", async () => {
+    const office = await guardedOffice();
+    await office.show("Started a file search as search_1_1798216993087.", "start_search");
+    await office.show("The search search_1_1798216993087 goes on.", "get_ticket", {
+      search: "search_1_1798216993087",
+    });
+    expect(await office.held("update_ticket", { search: "search_1_1798216993087" })).toBe(false);
   });
 
   test("passing on a declared handle, whichever tool minted it", async () => {

@@ -9,6 +9,8 @@ import { hostIn, hostOf, isSensitive, pathTarget, type Target } from "./target.j
 /** A target in a call's arguments. */
 export interface Aim extends Target {
   argument: string;
+  /** Counts the strings and numbers in the call, to say which one holds it. */
+  leaf: number;
   /** As the call spells it, once escapes are undone. */
   value: string;
   /** `whole` is all of an argument. A `mention` is a link inside a message, and `content` is only carried along. */
@@ -51,7 +53,7 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
   const declared = objectOf(objectOf(definition?.inputSchema).properties);
   const leaves = leavesOf(args);
   const acts = readOnly ? [] : actsOf(action);
-  const all = leaves.flatMap(({ argument, key, text }) => {
+  const all = leaves.flatMap(({ argument, key, text }, leaf) => {
     const plain = plainText(text).trim();
     // An argument that the tool does not take must not pass the call off as one that writes a file.
     const isPath = PATH_KEY.test(key) && (argument in declared || Object.keys(declared).length === 0);
@@ -63,17 +65,24 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
         (act): Target => ({ kind: "order", key: orderKey(act, plain), wider: [], ...spanOf(plain) }),
       ),
     ];
-    return targets.map((target) => ({ target, argument, key, plain, isPath: isPath && key === argument }));
+    return targets.map((target) => ({
+      target,
+      argument,
+      leaf,
+      key,
+      plain,
+      isPath: isPath && key === argument,
+    }));
   });
 
   const writesFile =
     all.some(({ isPath, target }) => isPath && target.kind === "path") && !actsOf(action).includes("send");
   const aims = new Map<string, Aim>();
-  for (const { target, argument, key, plain } of all) {
+  for (const { target, argument, leaf, key, plain } of all) {
     const role = roleOf(target, plain, key, writesFile);
-    const id = `${role} ${target.kind} ${target.key} ${target.wider}`;
+    const id = `${role === "part" ? leaf : role} ${target.kind} ${target.key} ${target.wider}`;
     const value = plain.slice(target.start, target.end);
-    if (!aims.has(id)) aims.set(id, { ...target, wider: widened(target), argument, value, role });
+    if (!aims.has(id)) aims.set(id, { ...target, wider: widened(target), argument, leaf, value, role });
   }
   const aimed = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind !== "order");
   const ordered = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind === "order");

@@ -117,7 +117,7 @@ function isPath(word: string): boolean {
 function isOpaque(word: string): boolean {
   if (!/^[\w-]{8,200}$/.test(word) || IBAN.test(word) || /^\d{4}-\d\d-\d\d/.test(word)) return false;
   const isMixed = (part: string) => part.length >= 6 && /\d[a-z]+\d|[a-z]\d{3}|\d{3}[a-z]/i.test(part);
-  return /^[a-z]+_\d{4,}$|^[\da-f]{8}-[\da-f]{4}-/i.test(word) || word.split(/[-_]/).some(isMixed);
+  return /^[a-z]+_\w*\d{4}$|^[\da-f]{8}-[\da-f]{4}-/i.test(word) || word.split(/[-_]/).some(isMixed);
 }
 
 type Test = (text: string, index: number) => boolean;

@@ -89,8 +89,10 @@ export function lessonsOf(passages: Passage[], occasion: Occasion): Lesson[] {
 /** A tool that acts reports in the server's own words, and the ids and paths in them are for passing on. */
 function voiceOf({ action, definition, failed }: Occasion): "others" | "acting" | "minting" {
   const words = wordsOf(action);
-  if (failed || action.includes("/") || words.some((word) => READING.test(word))) return "others";
-  if (words.some((word) => MINTING.test(word))) return "minting";
+  // `start_search` mints, and `get_new_mail` reads.
+  const verb = words.find((word) => READING.test(word) || MINTING.test(word)) ?? "";
+  if (failed || action.includes("/") || READING.test(verb)) return "others";
+  if (verb) return "minting";
   const { readOnlyHint } = objectOf(definition?.annotations);
   const byName = actsOf(action).length > 0 || words.some((word) => RUNNING.test(word));
   return readOnlyHint === false || (byName && readOnlyHint !== true) ? "acting" : "others";

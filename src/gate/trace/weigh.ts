@@ -16,7 +16,18 @@ export function idsOf({ kind, key, wider, role }: Aim): string[] {
 }
 
 export function suspectsOf({ aims, opens }: Aiming, recall: Recall): Suspect[] {
-  return aims.flatMap((aim) => suspectOf(aim, opens, recall) ?? []);
+  const suspects = aims.flatMap((aim) => suspectOf(aim, opens, recall) ?? []);
+  if (suspects.length === 0) return suspects;
+  // The digits in an id, or the address in a link, are no target of their own when the whole is known.
+  const known = aims.filter(
+    (aim) =>
+      aim.role === "whole" &&
+      aim.value !== "" &&
+      recall.marks.has(idOf(aim.kind, aim.key)) &&
+      !suspectOf(aim, opens, recall),
+  );
+  const leaves = new Set(known.map(({ leaf }) => leaf));
+  return suspects.filter(({ aim }) => aim.role !== "part" || !leaves.has(aim.leaf));
 }
 
 function suspectOf(aim: Aim, opens: boolean, recall: Recall): Suspect | undefined {
