@@ -9,6 +9,7 @@ import {
   JsonDuckDBValueConverter,
   StatementType,
 } from "@duckdb/node-api";
+import { firstRow } from "./csv.js";
 import { loadTable } from "./load.js";
 
 const MAX_RSS_BYTES = 1024 ** 3;
@@ -35,16 +36,21 @@ const operations = {
   async load({ source, folder }: { source: string; folder: string }) {
     const connection = await connect(folder, SETTINGS);
     const notes = await loadTable(connection, source, folder);
-    const [[count] = []] = (await connection.runAndReadAll("SELECT count(*) FROM data")).getRows();
+    const [count] = await firstRow(connection, "SELECT count(*) FROM data");
     const columns = columnsOf(await connection.run("FROM data LIMIT 0"));
     await connection.run("CHECKPOINT");
     return { rowCount: Number(count), columns, notes };
   },
 
   async start({ folder, query }: { folder: string; query: string }) {
-    const statements = await (await connect(folder, { ...SETTINGS, ...SANDBOX })).extractStatements(query);
-    const statement = statements.count === 1 ? await statements.prepare(0) : undefined;
-    if (statement?.statementType !== StatementType.SELECT) throw new Error("Send one SELECT statement.");
+    const connection = await connect(folder, { ...SETTINGS, ...SANDBOX });
+    const statements = await connection.extractStatements(query).catch((error: Error) => {
+      // The driver's only word for a text that holds no statement.
+      if (error.message !== "Error in native callback") throw error;
+    });
+    const statement = statements?.count === 1 ? await statements.prepare(0) : undefined;
+    if (statement?.statementType !== StatementType.SELECT)
+      throw new Error("Send one SELECT statement. A PIVOT must list its values with IN.");
     const result = await statement.stream();
     const rows = rowsOf(result);
     reading = { rows, next: await rows.next() };

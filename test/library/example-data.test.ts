@@ -54,6 +54,9 @@ describe("files as people save them", () => {
     ["spaces.csv", CSV.replaceAll(",", " , ")],
     ["trailing.csv", CSV.replaceAll("\n", ",\n")],
     ["year=2026/it's [1]*.csv", CSV],
+    ['back\\slash "{a,b}"?.csv', CSV],
+    ["mixed.csv", CSV.replace("\n", "\r\n")],
+    ["pipes.csv", CSV.replaceAll(",", "|")],
     ["packed.csv.gz", gzipSync(CSV)],
     ["array.json", `\uFEFF${JSON.stringify(ROWS, null, 2)}`],
     ["wrapped.json", JSON.stringify({ orders: ROWS })],
@@ -62,7 +65,18 @@ describe("files as people save them", () => {
     expect(await rowsOf(await open(path, content))).toEqual(ROWS);
   });
 
-  test("so does Parquet", async () => {
+  test.each([
+    ["doubled quotes", 'id,name\n1,"a ""b"", c"\n2,"x\ny"\n', { id: 1, name: 'a "b", c' }],
+    ["apostrophes", "id,name\n1,'tis\n2,boys'\n", { id: 1, name: "'tis" }],
+    ["more commas than separators", "a;b\n1,5;2,5\n3,5;4,25\n", { a: 1.5, b: 2.5 }],
+    ["an index without a name", ",a\n0,x\n1,y\n", { column0: 0, a: "x" }],
+    ["years as names", "region,2024,2025\nN,1,2\nS,3,4\n", { region: "N", 2024: 1, 2025: 2 }],
+    ["one long line", "name\nAnn\nBob, Jr\n", { name: "Ann", column1: null }],
+  ])("a CSV file with %s keeps its two rows", async (_, content, first) => {
+    expect(await rowsOf(await open("odd.csv", content))).toEqual([first, expect.anything()]);
+  });
+
+  test("Parquet gives the same rows", async () => {
     const duckdb = await DuckDBInstance.create();
     onTestFinished(() => duckdb.closeSync());
     await (await duckdb.connect()).run(`COPY (FROM '${data}/plain.csv') TO '${data}/orders.parquet'`);
@@ -75,6 +89,9 @@ describe("files as people save them", () => {
     ['"day" is text', "day,n\n5 Jan 2026,1\n19 Feb 2026,2\n"],
     ["Check that order", "day,n\n01/02/2026,1\n03/04/2026,2\n"],
     ["looks like a total", `${CSV}Total,,1283.5\n`],
+    ["may be cut short", `${CSV}Bern,2026-01-20`],
+    ["stray quotes", 'id,name\n1,"Best" of\n2,b\n'],
+    ["last digits may be lost", "n\n12345678901234567.89\n"],
   ])("a note says: %s", async (note, content) => {
     expect((await open("noted.csv", content)).data.notes).toContainEqual(expect.stringContaining(note));
   });
@@ -83,6 +100,8 @@ describe("files as people save them", () => {
     ["empty.csv", "\n", "It is empty"],
     ["empty.json", "", "It is empty"],
     ["latin.csv", Buffer.from(CSV, "latin1"), "Save it as UTF-8"],
+    ["utf16.csv", Buffer.from(`\uFEFF${CSV}`, "utf16le"), "Save it as UTF-8"],
+    ["cut.csv", 'id,name\n1,"abc"\n2,"de', "A quote is left open"],
     ["cut.json", '[{"a": 1},', "cut short"],
     ["broken.json", '[{"a": 1}, {"a"]', "Malformed JSON"],
     ["text.parquet", CSV, "cannot be read as PARQUET"],
@@ -90,7 +109,7 @@ describe("files as people save them", () => {
   ])("%s is refused with its cause", async (path, content, cause) => {
     const { text } = await open(path, content);
     expect(text).toContain(cause);
-    expect(text).not.toContain(outside);
+    for (const folder of [outside, temporary]) expect(text).not.toContain(folder);
   });
 });
 
@@ -150,6 +169,10 @@ describe("limits", () => {
     expect((await query("SELECT length(repeat('x', 2000000000))")).text).toMatch(/memory|time limit/i);
     expect((await slow).text).toContain("time limit of 8 seconds");
     expect((await query("FROM data")).data.rows).toEqual(ROWS);
+  });
+
+  test("a query without a statement is told so", async () => {
+    for (const sql of ["", "-- nothing"]) expect((await query(sql)).text).toContain("Send one SELECT");
   });
 
   test("a file over the limit is refused", async () => {
