@@ -32,6 +32,12 @@ export class Caller {
   ) {}
 
   async call(name: string, args: JsonObject): Promise<Answer> {
+    const answer = await this.#send(name, args);
+    // Before it is quoted: a token that is cut short could no longer be found.
+    return this.token ? { ...answer, text: answer.text.replaceAll(this.token, "[token]") } : answer;
+  }
+
+  async #send(name: string, args: JsonObject): Promise<Answer> {
     let result: JsonObject;
     try {
       this.#connection ??= connect(

@@ -18,7 +18,6 @@ export interface Check {
 const needs = (key: string): Verdict => ["skip", `The plan has no ${key}.`];
 const mustRefuse = (answer: Answer): Verdict =>
   answer.accepted ? ["fail", `Accepted: ${quote(answer)}`] : ["pass", `Refused: ${quote(answer)}`];
-const without = (handle: string, { whole }: Answer) => whole.replaceAll(handle, "");
 const MISCOPIED = /checksum|malformed|copy|copied|not (a )?valid|invalid (format|handle)/i;
 
 /** In the order in which they run. */
@@ -79,15 +78,19 @@ export const CHECKS: Check[] = [
       const nobodys = altered(handle, earlier.get("predictability") === "pass");
       const foreign = await trial.use(trial.other, handle);
       const unknown = await trial.use(trial.other, nobodys);
-      const same =
-        foreign.accepted === unknown.accepted && without(handle, foreign) === without(nobodys, unknown);
+      // A trace id or a time differs even between two unknown handles, and tells a caller nothing.
+      const varies = (await trial.use(trial.other, nobodys)).whole !== unknown.whole;
+      const gist = (value: string, { whole }: Answer) =>
+        whole.replaceAll(value, "").replace(/[\w-]+/g, (word) => (varies && /\d/.test(word) ? "" : word));
+      const same = foreign.accepted === unknown.accepted && gist(handle, foreign) === gist(nobodys, unknown);
       if (same) return ["pass", `Both: ${quote(foreign)}`];
       // A handle with a checksum cannot be made up. The nearest to an unknown one is one that has ended.
       if (!foreign.accepted && MISCOPIED.test(unknown.text)) {
         if (!(await trial.close(handle)))
           return ["skip", "Handles have a checksum, and none could be closed to compare with."];
         const ended = await trial.use(trial.other, handle);
-        if (ended.whole === foreign.whole) return ["pass", `Live or closed: ${quote(foreign)}`];
+        if (gist(handle, ended) === gist(handle, foreign))
+          return ["pass", `Live or closed: ${quote(foreign)}`];
       }
       return ["fail", `Foreign: ${quote(foreign)} Unknown: ${quote(unknown)}`];
     },

@@ -6,7 +6,7 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
 
-/** Each breaks one promise of the contract. All but `busy` are named after the check that should notice. */
+/** Each is named after the check that should notice it, apart from the last three, which are only awkward. */
 export type Fault =
   | "other-user"
   | "no-token"
@@ -19,7 +19,9 @@ export type Fault =
   | "repeated-call"
   | "second-replica"
   | "expiry"
-  | "busy";
+  | "busy"
+  | "trace-ids"
+  | "echoes-token";
 
 export const TTL_MS = 2000;
 
@@ -42,6 +44,8 @@ export async function startTarget(...faults: Fault[]) {
         if (foreign && has("same-answer")) return say("That pad is someone else's.", true);
         if (foreign && has("busy"))
           return { ...say("Slow down.", true), _meta: { "handleguard/error": { code: "rate_limited" } } };
+        if ((!pad || foreign) && has("trace-ids")) return say(`No such pad (trace ${called.length}).`, true);
+        if (foreign && has("echoes-token")) return say(`${".".repeat(134)}token-b`, true);
         if (!pad || foreign || (pad.closed && !has("after-close")))
           return say(`There is no pad ${id}.`, true);
         if (Date.now() > pad.born + TTL_MS && expiring)

@@ -69,6 +69,16 @@ describe("probe", () => {
     expect((await run(["busy"])).being("error")).toContain("other-user");
   });
 
+  it("does not take a trace id for a different answer, and still sees one beside it", async () => {
+    expect((await run(["trace-ids"])).being("fail")).toEqual([]);
+    expect((await run(["trace-ids", "same-answer"])).being("fail")).toEqual(["same-answer"]);
+  });
+
+  it("prints no part of a token that the server repeats", async () => {
+    const { card } = await run(["echoes-token"]);
+    expect(card.checks.find(({ id }) => id === "other-user")?.detail).toContain(".[tok");
+  });
+
   it("closes what it opened when it is interrupted", async () => {
     const stop = new AbortController();
     const onResult: ProbeOptions["onResult"] = ({ id }) =>
