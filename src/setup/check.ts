@@ -7,7 +7,7 @@ import { inferHandles } from "../scan/infer/handles.js";
 import { listed } from "../scan/infer/weigh.js";
 import { type Catalog, fetchCatalog } from "../scan/targets/catalog.js";
 import { readClientConfig } from "../scan/targets/clients.js";
-import { type Endpoint, explainFailure, statusOf } from "../scan/targets/connect.js";
+import { type Endpoint, explainFailure, NO_SUCH_COMMAND, statusOf } from "../scan/targets/connect.js";
 import { arrayOf, objectOf } from "../wire/json.js";
 import { foldKey } from "../wire/message.js";
 import { asStartedByClient } from "./clients.js";
@@ -26,6 +26,8 @@ export interface CheckOptions {
   /** What the guard sends to this server when it acts for no user. */
   headers(): Promise<Record<string, string>>;
 }
+
+class SwitchedOff extends Error {}
 
 /** Reads the catalog of a server, or of each replica, and compares the entry with it. It calls no tool. */
 export async function checkServer(
@@ -52,6 +54,7 @@ export async function checkServer(
       const entries = readClientConfig(resolve(folder, client.file));
       const found = entries.find(({ path }) => JSON.stringify(path) === JSON.stringify(client.entry));
       if (!found) throw new Error("The client's config no longer has this entry.");
+      if (found.entry.disabled === true) throw new SwitchedOff();
       const bare = withoutWrap(found.entry);
       if (!bare) add("warning", ["client"], "starts the server unguarded. Run `handleguard init --wrap`.");
       return asStartedByClient({ ...found, entry: bare ?? found.entry }, server);
@@ -67,7 +70,8 @@ export async function checkServer(
       checked.findings.push(...compare(server, catalog));
     } catch (error) {
       const lacks = onlyUsersHave(server, error);
-      if (lacks)
+      if (error instanceof SwitchedOff) add("note", path, "is switched off, so it was not started.");
+      else if (lacks)
         add("warning", path, `needs ${lacks}, so the rules were not checked. ${explainFailure(error)}`);
       else add("error", path, `could not be read. ${explainFailure(error)}`);
     }
@@ -81,7 +85,7 @@ export async function checkServer(
 function onlyUsersHave({ client, credentials, userKey }: ServerConfig, error: unknown): string | undefined {
   const failure = explainFailure(error);
   if (client && failure.includes("needs ${input:")) return "a value that only the client can ask for";
-  if (userKey?.env && !failure.includes("ENOENT")) return "a user's own key";
+  if (userKey?.env && !failure.includes(NO_SUCH_COMMAND)) return "a user's own key";
   const signsIn = client || userKey || (credentials && credentials.type !== "client_credentials");
   return signsIn && statusOf(error) === 401 ? "a user who has signed in" : undefined;
 }

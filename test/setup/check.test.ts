@@ -106,3 +106,15 @@ test("an entry that only its client can start is a warning, and one that is gone
   expect(JSON.parse(stdout).servers).toMatchObject([{ ok: true }, { ok: false }]);
   expect(stdout).toContain("only the client can ask for");
 });
+
+test("an entry that is switched off is not started, and a missing command is named", async () => {
+  const servers = { off: { command: "no-such-program", disabled: true }, on: { command: "no-such-program" } };
+  const file = write(join(scratch(), "mcp.json"), { servers });
+  const entry = (name: string) => ({ client: { file, entry: ["servers", name] } });
+  const { stdout } = await check({ servers: { off: entry("off"), on: entry("on") } }, "--json");
+  expect(JSON.parse(stdout).servers).toMatchObject([
+    { ok: true, findings: [{ severity: "note" }] },
+    { ok: false },
+  ]);
+  expect(stdout).toContain("There is no command named no-such-program");
+});

@@ -103,6 +103,8 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError || error instanceof ConnectionError ? error.status : undefined;
 }
 
+export const NO_SUCH_COMMAND = "There is no command named";
+
 /** One printable line. */
 export function explainFailure(error: unknown): string {
   if (error instanceof ConnectionError) return error.message;
@@ -110,6 +112,8 @@ export function explainFailure(error: unknown): string {
   if (status === 401 || status === 403)
     return `The server wants credentials that it accepts (HTTP ${status}).`;
   if (!(error instanceof Error)) return inert(String(error), 300);
+  const missing = /^spawn (.+) ENOENT$/.exec(error.message)?.[1];
+  if (missing) return `${NO_SUCH_COMMAND} ${inert(missing, 200)}, or no such folder to start it in.`;
   let cause = error;
   while (cause.cause instanceof Error) cause = cause.cause;
   return inert(
