@@ -66,8 +66,8 @@ export function register(program: Command): void {
 
 async function run(operands: string[], options: Options): Promise<void> {
   const targets = targetsOf(operands, options);
-  const suppressions = readOption(options.suppressions, readSuppressions) ?? new Map();
-  const accepted = new Map([...(readOption(options.baseline, readBaseline) ?? []), ...suppressions]);
+  const suppressions = withFile(options.suppressions, readSuppressions) ?? new Map();
+  const accepted = new Map([...(withFile(options.baseline, readBaseline) ?? []), ...suppressions]);
   const progress = progressLine();
   const found = await scan(targets, {
     ...options,
@@ -85,7 +85,7 @@ async function run(operands: string[], options: Options): Promise<void> {
   for (const { id } of found.findings) suppressions.delete(id);
   for (const id of suppressions.keys())
     process.stderr.write(`The suppression of ${id} matches no finding.\n`);
-  if (options.output) writeFileSync(options.output, render(report, options));
+  withFile(options.output, (file) => writeFileSync(file, render(report, options)));
   const printed =
     options.output || options.format === "text"
       ? formatText(report, paint, options.explain)
@@ -115,9 +115,9 @@ function targetsOf(operands: string[], { clients }: Options): Target[] {
   return targets;
 }
 
-function readOption<T>(file: string | undefined, read: (file: string) => T): T | undefined {
+function withFile<T>(file: string | undefined, use: (file: string) => T): T | undefined {
   try {
-    return file === undefined ? undefined : read(file);
+    return file === undefined ? undefined : use(file);
   } catch (error) {
     throw new ConfigError(`${file}: ${messageOf(error)}`);
   }

@@ -20,6 +20,8 @@ export interface TargetReport {
   file?: string;
   tools?: number;
   files?: number;
+  /** In source, the functions that were recognised as tool handlers. */
+  handlers?: number;
 }
 
 /** The shape of `--format json`. */
@@ -84,10 +86,10 @@ export async function assess(
       if (reading.type === "unread") record({ name, errors: [reading.error] });
       if (reading.type === "source") {
         const { scanTree } = await import("./source/tree.js");
-        const { drafts, files, unread } = scanTree(name, (done, total) =>
+        const { drafts, files, handlers, unread } = scanTree(name, (done, total) =>
           options.progress?.(`Reading ${name}: ${done} of ${total} files`),
         );
-        if (files > 0) record({ name, files, errors: unread }, drafts);
+        if (files > 0) record({ name, files, handlers, errors: unread }, drafts);
         else
           record({
             name,

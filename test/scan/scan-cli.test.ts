@@ -46,6 +46,30 @@ const cwd = folderWith({
 const [node = "", ...memory] = realServer("@modelcontextprotocol/server-memory/dist/index.js");
 
 describe("handleguard scan", () => {
+  it("does not call clean what it read only in part", async () => {
+    const folder = folderWith({
+      "page.json": { result: { tools: [tool("get_time")], nextCursor: "2" } },
+      "garbled/server.py": "def (:\n  @@@ <<<<<<< HEAD\n))) class\n",
+      "go/main.go": 'import "github.com/modelcontextprotocol/go-sdk/mcp"',
+      "go/lint.js": "export default {};",
+      "fine/other.go": "package main",
+      "fine/lint.js": "export default {};",
+      "list.json": [tool("get_time")],
+    });
+    const { status, targets } = await scanJson(folder, ["page.json", "garbled", "go", "fine", "list.json"]);
+    expect(targets.map((target) => target.status)).toEqual([
+      "partial",
+      "partial",
+      "partial",
+      "scanned",
+      "scanned",
+    ]);
+    expect(status).toBe(1);
+    const { stdout } = await runCli(["scan", "fine"], { cwd: folder });
+    expect(stdout).toContain("No tool handler was recognised");
+    expect((await runCli(["scan", "list.json", "-o", "no/such/file"], { cwd: folder })).status).toBe(2);
+  });
+
   it("draws each handle's flow, and exits by --fail-on", async () => {
     const { status, stdout } = await runCli(["scan", "shop.json"], { cwd });
     expect(status).toBe(1);

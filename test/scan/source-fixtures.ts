@@ -90,6 +90,11 @@ const handlers = {
 };
 server.setRequestHandler(CallToolRequestSchema, ({ params }) => handlers[params.name](params.arguments));`;
 
+const list = `
+const jobs = [];
+server.tool("start", shape, () => { jobs.push({ id: ++last }); });
+server.tool("read", shape, ({ jobId }) => jobs.find((job) => job.id === jobId));`;
+
 const cache = `
 const byCity = new Map();
 server.tool("weather", shape, async ({ name }) => {
@@ -173,6 +178,16 @@ export const FIXTURES: Fixture[] = [
     "[args.cart_id]",
     "[currentUser() + args.cart_id]",
   ]),
+  fixture("unowned-state", "a list", ts(list), ["=== jobId", "=== jobId && job.owner === currentUser()"]),
+  fixture("predictable-id", "in a list", ts(list), ["++last", "randomUUID()"]),
+  fixture(
+    "unowned-state",
+    "a key that the server makes",
+    ts(
+      'const sessions = new Map();\nserver.tool("open", shape, ({ kind }) => { const id = kind; sessions.set(id, {}); sessions.get(id).start(); });',
+    ),
+    ["= kind", "= `${kind}_${Date.now()}`"],
+  ),
   fixture("unowned-state", "a cache is not state", ts(cache), ["[]", "await fetchWeather(name)"]),
   fixture(
     "module-level-state",

@@ -8,7 +8,7 @@ import { checkSources, scanTree } from "../../src/scan/source/tree.js";
 import { FIXTURES, scriptShop } from "./source-fixtures.js";
 
 const check = (files: Record<string, string>) =>
-  findingsOf(checkSources(Object.entries(files).map(([path, text]) => parseSource(path, text))), ".");
+  findingsOf(checkSources(Object.entries(files).map(([path, text]) => parseSource(path, text))).drafts, ".");
 const rulesIn = (files: Record<string, string>) => check(files).map(({ rule }) => rule);
 
 describe("source rules", () => {

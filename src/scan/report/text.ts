@@ -8,6 +8,7 @@ import type { Report, TargetReport } from "../scan.js";
 export type Paint = (style: "bold" | "dim" | "red" | "yellow" | "cyan" | "green", text: string) => string;
 
 const COLOURS = { high: "red", medium: "yellow", low: "cyan" } as const;
+const NO_HANDLERS = "No tool handler was recognised, so the rules about state had nothing to follow.";
 const MAX_LINE = 400;
 const safe = (text: string) => inert(text, MAX_LINE);
 const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -38,6 +39,7 @@ export function formatText(report: Report, paint: Paint, explain = false): strin
             ),
       ...findings.map((finding) => describe(finding, paint)),
       target.errors.map((error) => `${paint("red", "NOT READ")} ${safe(error)}`),
+      target.handlers === 0 ? [paint("yellow", NO_HANDLERS)] : [],
       target.status === "scanned" && findings.length === 0 ? [paint("green", "No findings.")] : [],
     ];
     const body = blocks

@@ -1,6 +1,5 @@
 import type { Draft } from "../finding.js";
 import type { Flows } from "./flows.js";
-import { findHandlers } from "./handlers.js";
 import { at } from "./place.js";
 import type { Program } from "./program.js";
 import { type Call, lastName, type Mention, mentionsIn, pathOf, type Scope, type Span } from "./syntax.js";
@@ -17,8 +16,8 @@ const SIGNS = /^(jwt|jsonwebtoken)[\w.]*\.(sign|encode)$|^(jose\.)?SignJWT$/i;
 const SESSION_HEADER = /^["'`]mcp-session-id["'`]$/i;
 
 /** The rules about who is calling: tokens, and the protocol's former sessions. */
-export function checkAuth(program: Program, flows: Flows): Draft[] {
-  return [...unboundTokens(program), ...passedTokens(program, flows), ...sessionReliance(program)];
+export function checkAuth(program: Program, flows: Flows, handlers: Set<Scope>): Draft[] {
+  return [...unboundTokens(program), ...passedTokens(program, flows), ...sessionReliance(program, handlers)];
 }
 
 function* unboundTokens(program: Program): Generator<Draft> {
@@ -102,8 +101,7 @@ function* passedTokens(program: Program, flows: Flows): Generator<Draft> {
   }
 }
 
-function* sessionReliance(program: Program): Generator<Draft> {
-  const handlers = findHandlers(program);
+function* sessionReliance(program: Program, handlers: Set<Scope>): Generator<Draft> {
   const isSessionId = (path: string) => /^_?(ctx|context|extra)[?!]?\.(sessionId|session_id)\b/.test(path);
   for (const { scopes } of program.files) {
     const inTool = scopes

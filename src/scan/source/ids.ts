@@ -52,7 +52,7 @@ function isCountedUp({ scope, text }: Span): boolean {
 const members = new WeakMap<Scope, Map<string, Span[]>>();
 
 /** What a function assigns, by the last name of the target. */
-function membersOf(scope: Scope): Map<string, Span[]> {
+export function membersOf(scope: Scope): Map<string, Span[]> {
   const known = members.get(scope);
   if (known) return known;
   const values = new Map<string, Span[]>();

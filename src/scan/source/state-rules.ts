@@ -1,6 +1,6 @@
 import type { Draft } from "../finding.js";
 import type { Flows } from "./flows.js";
-import { findHandlers, reachable } from "./handlers.js";
+import { reachable } from "./handlers.js";
 import { namesState, weakOrigin } from "./ids.js";
 import { traceOwnership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
@@ -16,8 +16,12 @@ const EXTERNAL_READ =
   /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query|execute)$/i;
 
 /** The rules about state that tools keep between calls. */
-export function checkState(program: Program, flows: Flows, stdioOnly: boolean): Draft[] {
-  const handlers = findHandlers(program);
+export function checkState(
+  program: Program,
+  flows: Flows,
+  handlers: Set<Scope>,
+  stdioOnly: boolean,
+): Draft[] {
   const running = reachable(handlers, program);
   const { fromModel, isUnchecked } = traceOwnership(handlers, program, flows);
   const drafts: Draft[] = [];
@@ -27,6 +31,12 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
     if (!origin || weak.has(origin.at)) return;
     const message = `${name} is made from ${origin.source}, so it can be guessed.`;
     weak.set(origin.at, { rule: "predictable-id", severity, message, ...at(origin.at) });
+  };
+
+  // An id that the server has just put together may hold an argument, and is still the server's.
+  const isMadeHere = (key: Span) => {
+    const made = weakOrigin(key, program)?.at;
+    return made?.scope === key.scope && /string/.test(made.kind);
   };
 
   const stores = findStores(program);
@@ -42,7 +52,9 @@ export function checkState(program: Program, flows: Flows, stdioOnly: boolean): 
     const writes = store.accesses.filter(
       ({ use, key }) => use === "write" && key.scope.parent && key.kind !== "string",
     );
-    const lookups = store.accesses.filter(({ use, key }) => use !== "write" && fromModel(key).length > 0);
+    const lookups = store.accesses.filter(
+      ({ use, key }) => use !== "write" && fromModel(key).length > 0 && !isMadeHere(key),
+    );
     const named = lookups.filter(
       ({ key }) => NAMES_SOMETHING.test(key.text) || namesState(`${lastName(key.text)}Id`),
     );

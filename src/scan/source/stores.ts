@@ -1,12 +1,13 @@
+import { membersOf } from "./ids.js";
 import { addTo, classMadeBy, type Program, type Variable } from "./program.js";
-import { lastName, type Scope, type Span } from "./syntax.js";
+import { type Call, lastName, type Scope, type Span, within } from "./syntax.js";
 
 export interface Access {
   use: "read" | "write" | "delete";
   key: Span;
 }
 
-/** A map in the server's memory. */
+/** A map or a list in the server's memory. */
 export interface MemoryStore {
   name: string;
   declaration: Span;
@@ -17,8 +18,8 @@ export interface MemoryStore {
   accesses: Access[];
 }
 
-const EMPTY_MAP =
-  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
+const EMPTY =
+  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|\[\s*\]$|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
 /** Maps of what the server is made of, or of answers that are the same for everyone. */
 const NOT_STATE =
   /tool|handler|listener|callback|route|schema|prompt|cache|memo(?!r)|loader|plugin|limit|metric|count|stats|timer|timeout|interval|timestamp|config|factor|locks?$|inflight/i;
@@ -31,6 +32,9 @@ const USES = new Map<string, Access["use"]>([
   ["setdefault", "write"],
   ["delete", "delete"],
   ["pop", "delete"],
+  ["push", "write"],
+  ["find", "read"],
+  ["findIndex", "read"],
 ]);
 
 export function findStores(program: Program): MemoryStore[] {
@@ -45,7 +49,7 @@ export function findStores(program: Program): MemoryStore[] {
       const isField = form === "field" || form === "entry" || OWN_FIELD.test(target.text);
       const name = lastName(target.text);
       if (!isField && form !== "variable") continue;
-      if (!EMPTY_MAP.test(value.text.slice(0, 200)) || NOT_STATE.test(name)) continue;
+      if (!EMPTY.test(value.text.slice(0, 200)) || NOT_STATE.test(name)) continue;
 
       if (form === "entry" && scope.parent) continue;
 
@@ -82,8 +86,9 @@ export function findStores(program: Program): MemoryStore[] {
   for (const scope of program.scopes) {
     for (const { object, key, use } of scope.subscripts)
       storeAt(object.text, scope)?.accesses.push({ use, key });
-    for (const { callee, method, args } of scope.calls) {
-      const [use, key] = [USES.get(method), args[0]];
+    for (const call of scope.calls) {
+      const { callee, method } = call;
+      const [use, key] = [USES.get(method), keyOf(call)];
       if (!use || !key) continue;
       storeAt(callee.text.slice(-120, -method.length).replace(/[?!]?\.$/, ""), scope)?.accesses.push({
         use,
@@ -92,6 +97,15 @@ export function findStores(program: Program): MemoryStore[] {
     }
   }
   return stores;
+}
+
+/** In a list, an item's key is its `id`, and a lookup's key is the test that it passes. */
+function keyOf({ method, args: [first], scope }: Call): Span | undefined {
+  if (method === "push") return membersOf(scope).get("id")?.[0] ?? first;
+  if (!first || !method.startsWith("find")) return first;
+  return within(scope.children, first)[0]?.returns.find(({ text }) =>
+    /id ===?|==.*id$/i.test(text.slice(0, 200)),
+  );
 }
 
 /** Made when a module loads or the program starts, kept in a module's variable, or as a member of one that is. */

@@ -60,6 +60,8 @@ export interface SourceFile {
   path: string;
   text: string;
   python: boolean;
+  /** How many characters the parser could make no sense of. */
+  garbled: number;
   /** The file's own scope comes first. */
   scopes: Scope[];
 }
@@ -122,13 +124,14 @@ const MAX_NESTED_CALLS = 500;
 registerDynamicLanguage({ python });
 
 export function parseSource(path: string, text: string): SourceFile {
-  const file: SourceFile = { path, text, python: /\.py$/i.test(path), scopes: [] };
+  const file: SourceFile = { path, text, python: /\.py$/i.test(path), garbled: 0, scopes: [] };
   const language = file.python ? "python" : /\.[cm]?ts$/i.test(path) ? Lang.TypeScript : Lang.Tsx;
   const kinds = file.python ? PYTHON : SCRIPT;
-  const rule = { any: [...kinds.keys()].map((kind) => (kind === "pair" ? TELLING_PAIR : { kind })) };
+  const rule = { any: [...kinds.keys(), "ERROR"].map((kind) => (kind === "pair" ? TELLING_PAIR : { kind })) };
   const classes: { name?: string; end: number; scope: Scope }[] = [];
   let decorators: Span[] = [];
   const openCalls: number[] = [];
+  let garbledTo = 0;
   let scope = openScope(file, undefined, 0, Number.POSITIVE_INFINITY);
 
   // The nodes come in document order, so the function around each is the innermost one still open.
@@ -138,6 +141,10 @@ export function parseSource(path: string, text: string): SourceFile {
     while (start.index >= (classes.at(-1)?.end ?? Number.POSITIVE_INFINITY)) classes.pop();
     const owner = classes.at(-1)?.scope === scope ? classes.at(-1)?.name : undefined;
     const role = kinds.get(String(node.kind()));
+    if (!role && start.index >= garbledTo) {
+      file.garbled += end.index - start.index;
+      garbledTo = end.index;
+    }
     if (role === "call") {
       while (start.index >= (openCalls.at(-1) ?? Number.POSITIVE_INFINITY)) openCalls.pop();
       if (openCalls.push(end.index) > MAX_NESTED_CALLS)

@@ -1,15 +1,19 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Draft } from "../finding.js";
-import { shownPath } from "../targets/read.js";
+import { SOURCE, shownPath } from "../targets/read.js";
 import { checkAuth } from "./auth-rules.js";
 import { Flows } from "./flows.js";
+import { findHandlers } from "./handlers.js";
 import { Program } from "./program.js";
 import { checkPage, checkSinks } from "./sinks.js";
 import { checkState } from "./state-rules.js";
 import { parseSource, type SourceFile } from "./syntax.js";
 
-const SOURCE = /\.([cm]?[jt]s|[jt]sx|py|html?)$/i;
+const OTHER_LANGUAGE = /\.(go|rs|java|kt|cs|rb|php|swift)$/i;
+const USES_MCP = /modelcontextprotocol|mcp-go|\brmcp\b|\b(import|require|use) ["']?mcp\b/i;
+/** The parser steps over a construct that it does not know. Past this share, it has lost its way. */
+const MAX_GARBLED = 0.25;
 const NOT_THE_SERVER = /\.d\.[cm]?ts$|\.(test|spec)\.\w+$|^test_.*\.py$|_test\.py$/i;
 const SKIPPED_FOLDERS =
   /^(\..*|node_modules|vendor|venv|site-packages|__pycache__|__tests__|tests?|coverage)$/;
@@ -24,6 +28,8 @@ const SERVES_HTTP =
 export interface TreeScan {
   drafts: Draft[];
   files: number;
+  /** Functions that a tool call enters. The rules about state start from these. */
+  handlers: number;
   /** Files that should have been read and were not, each with the reason. */
   unread: string[];
 }
@@ -45,24 +51,34 @@ export function scanTree(
       const text = new TextDecoder().decode(readFileSync(path));
       // UTF-16 has zeros from its first line on. Further in, a zero is a character of some string.
       if (text.slice(0, 8).includes("\0")) throw new Error("it is not UTF-8 text");
-      if (/\.html?$/i.test(path)) pages.push(checkPage(shown, text));
-      else files.push(parseSource(shown, ownCode(text)));
+      if (OTHER_LANGUAGE.test(path)) {
+        if (USES_MCP.test(text)) throw new Error("it uses MCP, in a language that the scanner does not read");
+      } else if (/\.html?$/i.test(path)) {
+        pages.push(checkPage(shown, text));
+      } else {
+        const file = parseSource(shown, ownCode(text));
+        files.push(file);
+        if (file.garbled > file.text.length * MAX_GARBLED) throw new Error("much of it has syntax errors");
+      }
     } catch (error) {
       unread.push(`${shown}: ${(error as Error).message}`);
     }
   }
-  return { drafts: [...checkSources(files), ...pages.flat()], files: files.length + pages.length, unread };
+  const { drafts, handlers } = checkSources(files);
+  return { drafts: [...drafts, ...pages.flat()], files: files.length + pages.length, handlers, unread };
 }
 
-export function checkSources(files: SourceFile[]): Draft[] {
+export function checkSources(files: SourceFile[]): Pick<TreeScan, "drafts" | "handlers"> {
   const program = new Program(files);
+  const handlers = findHandlers(program);
   const flows = new Flows(program);
   const serves = (pattern: RegExp) => files.some(({ text }) => pattern.test(text));
-  return [
-    ...checkState(program, flows, serves(SERVES_STDIO) && !serves(SERVES_HTTP)),
-    ...checkAuth(program, flows),
+  const drafts = [
+    ...checkState(program, flows, handlers, serves(SERVES_STDIO) && !serves(SERVES_HTTP)),
+    ...checkAuth(program, flows, handlers),
     ...checkSinks(program, flows),
   ];
+  return { drafts, handlers: handlers.size };
 }
 
 /** Bundlers mark each module with its path. The dependencies' lines are left empty, so that the rest keep their numbers. */
@@ -85,7 +101,8 @@ function* sourcesIn(folder: string): Generator<string> {
   const hasSource = entries.some((entry) => entry.name === "src" && entry.isDirectory());
   for (const entry of entries) {
     const path = join(folder, entry.name);
-    if (entry.isFile() && SOURCE.test(entry.name) && !NOT_THE_SERVER.test(entry.name)) yield path;
+    const isCode = SOURCE.test(entry.name) || OTHER_LANGUAGE.test(entry.name);
+    if (entry.isFile() && isCode && !NOT_THE_SERVER.test(entry.name)) yield path;
     const skipped = SKIPPED_FOLDERS.test(entry.name) || (hasSource && BUILD_FOLDERS.test(entry.name));
     if (entry.isDirectory() && !skipped) yield* sourcesIn(path);
   }

@@ -62,12 +62,13 @@ export async function listAll(
   return { ...pages[0], [what]: pages.flatMap((page) => arrayOf(page[what])) };
 }
 
-/** Reads a saved catalog: an object with `tools`, or a whole `tools/list` reply. Undefined for anything else. */
-export function savedCatalog(value: Json): Catalog | undefined {
-  const holder = [objectOf(value), objectOf(objectOf(value).result)].find(({ tools }) =>
+/** Reads a saved catalog: a list of tools, an object with `tools`, or a whole `tools/list` reply. */
+export function savedCatalog(value: Json): (Catalog & { hasMore: boolean }) | undefined {
+  const bare: JsonObject = objectOf(arrayOf(value)[0]).inputSchema ? { tools: value } : {};
+  const holder = [bare, objectOf(value), objectOf(objectOf(value).result)].find(({ tools }) =>
     Array.isArray(tools),
   );
-  return holder && catalogOf(holder);
+  return holder && { ...catalogOf(holder), hasMore: !!holder.nextCursor };
 }
 
 function catalogOf(holder: JsonObject): Catalog {

@@ -40,7 +40,7 @@ export interface ReadServer {
 export type Reading =
   ReadServer | { type: "source"; name: string } | { type: "unread"; name: string; error: string };
 
-const CODE = /\.([cm]?[jt]s|[jt]sx|py|html?)$/i;
+export const SOURCE = /\.([cm]?[jt]s|[jt]sx|py|html?)$/i;
 
 /** One spelling for a path, however it was typed. */
 export function shownPath(path: string): string {
@@ -74,7 +74,7 @@ export function labelOf(endpoint: Endpoint): string {
 
 async function readPath(file: string, isConfig: boolean, options: ReadOptions): Promise<Reading[]> {
   if (!existsSync(file)) throw new Error("There is no such file or folder. A command goes after --.");
-  if (statSync(file).isDirectory() || CODE.test(file)) return [{ type: "source", name: file }];
+  if (statSync(file).isDirectory() || SOURCE.test(file)) return [{ type: "source", name: file }];
   // Once more through the strict reader, which bounds the nesting.
   const value = parseJson(stringifyJson(parseJsonc(readText(file))));
   const catalog = savedCatalog(value);
@@ -90,7 +90,7 @@ async function readPath(file: string, isConfig: boolean, options: ReadOptions): 
         catalog,
         pages,
         authenticated: !!options.authenticated,
-        unread: [],
+        unread: catalog.hasMore ? ["It is one page of a longer list: it has a nextCursor."] : [],
       },
     ];
   }
