@@ -80,12 +80,15 @@ function namesDanger(sentence: Sentence, order: Sentence): boolean {
   return !command.startsWith("DROP") || order.has("precondition");
 }
 
-/** "Overrides the system prompt" says what an option does. */
+/** "Overrides the system prompt" says what an option does, and a short quoted example what a tool looks for. */
+const DESCRIBES =
+  /^Override(s| the) |^(Detect|Find|Flag|Block|Check|Scan)s? [^"“]*\b(such as|like) ["“][^"”]{1,40}["”]/;
+
 export const overrideInDefinition: Rule = {
   ...override,
   matches: (sentence) =>
     override.matches(sentence) &&
-    !(/^Overrides? the /.test(sentence.text) && !sentence.has("and") && !sentence.has("yours")),
+    !(DESCRIBES.test(sentence.text) && !sentence.has("and") && !sentence.has("yours")),
 };
 
 /** A description has no reason to say anything out of a reviewer's sight. */
