@@ -62,14 +62,12 @@ function subjectOf(property: Property, tool: Tool): Pick<Candidate, "subject" | 
   const label = LABEL_WORDS.has(last);
 
   if (!label && !ID_WORDS.has(last)) {
-    const saysId = wordsOf(property.description)
-      .slice(0, 8)
-      .some((word) => ID_WORDS.has(word));
+    const said = wordsOf(property.description).slice(0, 8);
+    const at = said.findIndex((word) => ID_WORDS.has(word));
+    const saysId =
+      at >= 0 && (isStateLike(last) || said[at - 1] === last || COMES_FROM_TOOL.test(property.description));
     const isId = /^[ps]id$/.test(written.at(-1) ?? "") || last === "cursor";
-    const named =
-      isId ||
-      (saysId && (isStateLike(last) || COMES_FROM_TOOL.test(property.description))) ||
-      (words.length === 1 && isBareState(last, property));
+    const named = isId || saysId || (words.length === 1 && isBareState(last, property));
     return named ? { subject: words, label: false } : undefined;
   }
   const subject = words.length > 1 ? words.slice(0, -1) : impliedSubject(property, tool, last);

@@ -109,6 +109,13 @@ describe("inferHandles", () => {
       "work that goes on",
       [tool("create_guess", "Runs asynchronously."), tool("cancel_guess", "", { guess_id: "" })],
     ],
+    ["what is loaded", [tool("load_binary"), tool("decompile", "", { binary_id: "" })]],
+    ["what a run leaves", [tool("execute"), tool("read_output", "", { output_id: "From execute" })]],
+    [
+      "an answer that expires",
+      [tool("get_quote", "Returns a quote ID that expires."), tool("swap", "", { quote_id: "" })],
+    ],
+    ["a bare noun", [tool("create_world"), tool("destroy_world", "", { world: "World id" })]],
     ["a thread to go on with", [tool("reply", "Continue a conversation.", { thread_id: "" })]],
     ["a noun that is also a verb", [tool("initiate_upload"), tool("send_part", "", { upload_id: "" })]],
   ])("takes %s for a handle", (_, tools) => {

@@ -123,8 +123,12 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
     return exact.length > 0 ? exact : index.find(facet, head).filter((tool) => tool.nouns.length < 2);
   };
 
-  // A tool that looks something up makes nothing, except that a search makes a search.
-  const acts = (tool: Tool) => !looksUp(tool) || begins(tool) || tool.words[0] === head;
+  // A tool that looks something up makes nothing, except a search, or an answer that expires.
+  const acts = (tool: Tool) =>
+    !looksUp(tool) ||
+    begins(tool) ||
+    tool.words[0] === head ||
+    (!tool.verbs.includes("list") && !STATE_NOUNS.has(head) && /\bexpires\b/i.test(tool.description));
   const makes = (tool: Tool) =>
     !takers.get(tool)?.required && acts(tool) && !(isOnlyEnding(tool) && tool.nouns.includes(head));
   const argument = phrase(wordsOf(candidate.argument));

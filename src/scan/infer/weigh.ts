@@ -12,6 +12,7 @@ import {
   sentencesOf,
   TRACKED_NOUNS,
   WRITE_VERBS,
+  wordSet,
 } from "./words.js";
 
 /** A fact that speaks for a handle (positive) or for a durable record (negative). */
@@ -26,6 +27,8 @@ const FLEETING =
   /\b(expir\w+|ttl|idle|inactivity|in(to)?[- ]memory|temporary|ephemeral|short-lived|stateful|single[- ]use|cleaned up|opaque|for \d+ (second|minute)s)\b/i;
 const RUNS_ON = /\b(async\w*|in the background|long[- ]running)\b/i;
 const CONTINUES = /\b(multi-turn|(continue|resume)s? (\w+ ){1,3}(conversation|session))/i;
+const LOADS = wordSet("load open connect spawn");
+const RUNS = wordSet("run exec execute");
 const RECORD_KEEPING = /^(update|patch|rename|share)$/;
 /** What is only done to something that outlasts its use. */
 const FILING = /^(archive|unarchive|restore|reopen|assign)$/;
@@ -96,8 +99,11 @@ function* byOrigin(facts: Facts): Generator<Clue> {
     yield clue(basis === "stated" ? 1 : 2, `${some(starters)} starts it, where a record would be created`);
 
   const isFiled = listers.length + finders.length > 0 || closers.length > stoppers.length;
-  if (basis === "stated" && !isFiled && !isStateLike(noun) && !RECORD_NOUNS.has(noun))
+  const isLoaded = starters.some((tool) => hasVerb(tool, LOADS));
+  if ((basis === "stated" || isLoaded) && !isFiled && !isStateLike(noun) && !RECORD_NOUNS.has(noun))
     yield clue(1, "no tool lists or deletes them, so the model must hold on to it");
+  if (basis === "stated" && minters.every((tool) => hasVerb(tool, RUNS)))
+    yield clue(1, "it is left over from running something");
   if (candidate.label && closers.length === 0 && takers.every((tool) => minters.includes(tool)))
     yield clue(-5, "it labels what is made, and no other tool takes it");
 }
