@@ -75,6 +75,7 @@ const ENDINGS = {
 /** For the owner only. */
 export function endedHandle({ name, mintWith }: Named, how: Ending): Refusal {
   const [code, what] = ENDINGS[how];
-  const remedy = mintWith ? `Call ${mintWith} for a new one.` : "Create a new one.";
+  const startOver = mintWith ? `Call ${mintWith} for a new one.` : "Create a new one.";
+  const remedy = how === "superseded" ? "Call again with that one." : startOver;
   return new Refusal(code, `This ${name} ${what}. ${remedy}`, { kind: name, mintWith });
 }

@@ -229,4 +229,5 @@ type WithOptionals<T> = { [Key in keyof T as undefined extends T[Key] ? never : 
 
 type Answer<Output> =
   | (Output extends undefined ? string | CallToolResult : WithOptionals<Arguments<Output, false>>)
+  | { isError: true; content: CallToolResult["content"] }
   | InputRequiredResult;

@@ -133,7 +133,8 @@ export async function runHandler({ tool, args, claims, caller }: Call, keepers: 
 /** An error, or a request for input, after which the call comes again. Neither saves anything. */
 function isUnfinished(answer: unknown, tool: Tool): answer is Result {
   const { resultType, isError } = (answer ?? {}) as Args;
-  return resultType === "input_required" || (isError === true && !tool.config.outputSchema);
+  const isField = tool.config.outputSchema?.shape.isError !== undefined;
+  return resultType === "input_required" || (isError === true && !isField);
 }
 
 /** Checked here as well as by the SDK, which does so only after the commit. */

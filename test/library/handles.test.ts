@@ -201,10 +201,15 @@ describe("updates", () => {
       const counter = handles.kind("counter", { reason: "integrity", state: z.object({ n: z.int() }) });
       const input = { id: counter };
       handles.tool("new", { output: input }, async (_, { mint }) => ({ id: await mint(counter, { n: 0 }) }));
-      handles.tool("fail", { input }, ({ id }) => ({
-        isError: true,
-        content: [{ type: "text", text: `${++id.state.n}` }],
-      }));
+      for (const [name, output] of [
+        ["fail", undefined],
+        ["fail_typed", {}],
+      ] as const) {
+        handles.tool(name, { input, output }, ({ id }) => ({
+          isError: true as const,
+          content: [{ type: "text" as const, text: `${++id.state.n}` }],
+        }));
+      }
       handles.tool("ask", { input }, ({ id }) => ({
         resultType: "input_required",
         requestState: `${++id.state.n}`,
@@ -223,8 +228,9 @@ describe("updates", () => {
     });
     const { id } = (await call("alice", "new")).data;
     const codes = [];
-    for (const tool of ["fail", "ask", "break", "peek"]) codes.push((await call("alice", tool, { id })).code);
-    expect(codes).toEqual(["error", undefined, "error", "error"]);
+    for (const tool of ["fail", "fail_typed", "ask", "break", "peek"])
+      codes.push((await call("alice", tool, { id })).code);
+    expect(codes).toEqual(["error", "error", undefined, "error", "error"]);
     expect((await call("alice", "both", { id, twin: id })).text).toBe("1 2");
   });
 

@@ -115,7 +115,8 @@ test("with rotation, the old handle replays its own write and is superseded for 
   expect((await call("bob", "add", { ...first, sku: "x" })).code).toBe("handle_unknown");
   for (const old of [first, second]) {
     expect((await call("alice", "add", { ...old, sku: "y" })).code).toBe("handle_superseded");
-    expect((await call("alice", "view", old)).code).toBe("handle_superseded");
+    // A new basket would lose what is in this one.
+    expect((await call("alice", "view", old)).text).toMatch(/newer one.*Call again with that one\.$/);
   }
   expect((await call("alice", "view", third)).data).toEqual({ items: ["x", "x"] });
   expect((await call("alice", "close_basket", third)).data).toEqual({ closed: true });
