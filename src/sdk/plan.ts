@@ -1,5 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { endedHandle } from "../handles/lifetime.js";
+import { SHAPES_KEY } from "../handles/sightings.js";
 import type { Outcome, Write } from "../store/store.js";
 import type { Vault } from "../store/vault.js";
 import { MINUTE } from "../wire/duration.js";
@@ -36,21 +37,28 @@ export class Plan {
     const stored = claims.filter(({ kind }) => !kind.sealed);
     this.claims = new Map(stored.map((claim) => [claim, recordKey(vault, owner, claim.kind, claim.value)]));
     const exclusive = [...this.claims].filter(([{ kind }]) => !tool.readOnly || kind.dispose || kind.uses);
-    const changes = exclusive.length > 0 || tool.mints.some(({ kind }) => !kind.sealed);
+    const mints = tool.mints.some(({ kind }) => !kind.sealed);
+    const changes = exclusive.length > 0 || mints;
 
     const identity = changes && vault.hash("call", owner, server, tool.name, canonicalJson(args as Json));
     this.#receiptKey = identity ? `receipt/${identity}` : "";
     const receipt = identity ? [this.#receiptKey] : [];
     this.locks = exclusive.length > 0 ? [...new Set(exclusive.map(([, key]) => key))] : receipt;
-    this.reads = [...this.claims.values(), ...receipt];
     const rotating = tool.readOnly ? [] : stored.filter(({ kind }) => kind.rotate);
     this.#rotatingMs = Math.max(0, ...rotating.map(({ kind }) => kind.ttlMs));
+    const issues = rotating.length > 0 || mints;
+    this.reads = [...this.claims.values(), ...(issues ? [SHAPES_KEY] : []), ...receipt];
   }
 
   recordIn(snapshot: Outcome, claim: Claim): { key: string; raw: string; record?: HandleRecord } {
     const key = this.claims.get(claim) ?? "";
     const raw = snapshot.values[this.reads.indexOf(key)] ?? "";
     return { key, raw, record: parseRecord(key, raw) };
+  }
+
+  /** For a call that may issue a handle. */
+  shapesIn(snapshot: Outcome): string | null {
+    return snapshot.values[this.reads.indexOf(SHAPES_KEY)] ?? null;
   }
 
   /** The result of an identical call that was committed and may not have arrived. */

@@ -1,5 +1,5 @@
 import type { Principal } from "../auth/principal.js";
-import { type Binding, bindingKey, ownerOf, parseBinding } from "../handles/binding.js";
+import { type Binding, bindingKey, fingerprintOf, ownerOf, parseBinding } from "../handles/binding.js";
 import type { Vault } from "../store/vault.js";
 import { originOf } from "./format.js";
 import type { KindSpec } from "./kind.js";
@@ -17,6 +17,10 @@ export interface HandleRecord extends Binding {
 
 export function ownerKey(vault: Vault, principal: Principal): string {
   return recent(vault, ["owner", principal.issuer, principal.subject], () => ownerOf(vault, principal));
+}
+
+export function printOf(vault: Vault, value: string): string {
+  return recent(vault, ["print", value], () => fingerprintOf(vault, value));
 }
 
 /** The suffix keeps it apart from the binding that a gateway on the same store makes for the same value. */

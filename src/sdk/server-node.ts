@@ -108,6 +108,7 @@ export class ServerNode implements Surroundings {
   async #route(call: Call, plan: Plan, snapshot: Outcome): Promise<Result> {
     const homes = new Map<string, Claim>();
     for (const claim of plan.claims.keys()) {
+      if (!claim.kind.dispose) continue;
       const { record } = plan.recordIn(snapshot, claim);
       if (record?.instance && statusOf(record, snapshot.now) === "live") homes.set(record.instance, claim);
     }

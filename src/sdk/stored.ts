@@ -1,13 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { AuditEvent, AuditTrail } from "../events/audit.js";
-import {
-  bindingsPrefix,
-  endingWrites,
-  fingerprintOf,
-  noteLateUse,
-  sealSecret,
-  writeBinding,
-} from "../handles/binding.js";
+import { bindingsPrefix, endingWrites, noteLateUse, sealSecret, writeBinding } from "../handles/binding.js";
 import { cleanupWrites } from "../handles/cleanup.js";
 import { endedHandle, isWorthRenewing, statusOf } from "../handles/lifetime.js";
 import { sightingKey } from "../handles/sightings.js";
@@ -21,7 +14,15 @@ import { decodeState, encodeState, type KindSpec, notFound } from "./kind.js";
 import { chargeFor, Ledger } from "./ledger.js";
 import type { LiveObjects } from "./live.js";
 import type { Plan } from "./plan.js";
-import { cleanupQueue, type HandleRecord, parseRecord, recordKey, sealState, stateOf } from "./record.js";
+import {
+  cleanupQueue,
+  type HandleRecord,
+  parseRecord,
+  printOf,
+  recordKey,
+  sealState,
+  stateOf,
+} from "./record.js";
 
 /** For this long, the time at which a call began is as good as the present. */
 const QUICK_MS = 50;
@@ -63,7 +64,7 @@ export class StoredHandles implements Keeper {
     if (status === "expired") await noteLateUse(this.#vault, key);
     if (status !== "live") throw endedHandle(kind, status).because(status, record.fingerprint);
     const mayBeStale = record.rotated || originOf(value) !== value;
-    if (mayBeStale && record.fingerprint !== fingerprintOf(this.#vault, value)) {
+    if (mayBeStale && record.fingerprint !== printOf(this.#vault, value)) {
       throw endedHandle(kind, "superseded").because("superseded", record.fingerprint);
     }
     const live = this.around.live.get(key);
@@ -114,20 +115,14 @@ export class StoredHandles implements Keeper {
 
     for (const change of changes) if (change.growth > 0 && !change.ends) await recharge(change);
     const sightings: Write[] = [];
+    const shapes = this.plan.shapesIn(this.snapshot);
     for (const { entry } of changes)
-      if (entry.issued) sightings.push(...(await sightingsOf(this.#vault, entry, entry.issued)));
+      if (entry.issued) sightings.push(...(await sightingsOf(this.#vault, entry, entry.issued, shapes)));
     const receipt = this.plan.receiptWrite(result);
     const entries = changes.map(({ entry }) => entry);
-    await this.#update(entries, (values, now) => {
+    await this.#update(entries, (records, now) => {
       const write = changes.flatMap(({ held, entry, text, ends }, index) => {
-        const next = nextRecord(
-          this.#vault,
-          held.kind,
-          entry,
-          parseRecord(entry.key, values[index]),
-          text,
-          now,
-        );
+        const next = nextRecord(this.#vault, held.kind, entry, records[index], text, now);
         return ends ? endingWrites(entry.key, next, "closed", now) : [writeBinding(entry.key, next, now)];
       });
       return [...write, ...sightings, receipt];
@@ -136,7 +131,7 @@ export class StoredHandles implements Keeper {
     for (const change of changes) {
       const { held, entry, ends } = change;
       this.#committed.add(held);
-      if (entry.issued) this.#audit("handle.bound", held.kind, fingerprintOf(this.#vault, entry.issued));
+      if (entry.issued) this.#audit("handle.bound", held.kind, printOf(this.#vault, entry.issued));
       if (ends) this.#audit("handle.closed", held.kind, entry.record.fingerprint);
       if (ends) await this.around.live.remove(entry.key);
       // The call is committed; a refund that fails only leaves the quota tighter.
@@ -169,7 +164,7 @@ export class StoredHandles implements Keeper {
       server: kind.server,
       kind: kind.name,
       instance: kind.dispose && (await this.around.reachableAs()),
-      fingerprint: fingerprintOf(this.#vault, value),
+      fingerprint: printOf(this.#vault, value),
       secret: sealSecret(this.#vault, key, { user: this.call.caller.principal.subject, value }),
       state: sealState(this.#vault, key, text),
       cleanup: kind.cleanup && cleanupQueue(kind),
@@ -181,30 +176,33 @@ export class StoredHandles implements Keeper {
       pending: true,
     };
     await this.#ledger(kind).charge(key, chargeFor(text), (now): Write[] => {
-      const born = { ...record, createdAt: now, usedAt: now };
-      return [writeBinding(key, born, now), ...cleanupWrites(key, born)];
+      record.createdAt = record.usedAt = now;
+      return [writeBinding(key, record, now), ...cleanupWrites(key, record)];
     });
     this.around.minted(kind, text);
-    return { key, value, record, text };
+    return { key, value, record, raw: JSON.stringify(record), text };
   }
 
-  /** As `Vault.update`, but a quick call saves a read: it first tries with what it read at its start. */
-  async #update(entries: Entry[], decide: (values: (string | null)[], now: number) => Write[]) {
-    const known = new Map(entries.flatMap(({ key, raw }) => (raw ? [[key, raw]] : [])));
-    if (known.size === entries.length && performance.now() - this.#startedAt < QUICK_MS) {
-      const { now } = this.snapshot;
-      const write = decide([...known.values()], now).map((one) => ({ expect: known.get(one.key), ...one }));
+  /** As `Vault.update`, but a quick call saves a read: it first tries with the records that it has. */
+  async #update(entries: Entry[], decide: (records: (HandleRecord | undefined)[], now: number) => Write[]) {
+    if (performance.now() - this.#startedAt < QUICK_MS) {
+      const known = new Map(entries.map(({ key, raw }) => [key, raw]));
+      const records = entries.map(({ record }) => record);
+      const write = decide(records, this.snapshot.now).map((one) => ({ expect: known.get(one.key), ...one }));
       if ((await this.#vault.transact({ write })).committed) return;
     }
     const keys = entries.map(({ key }) => key);
-    await this.#vault.update(keys, (values, now) => ({ write: decide(values, now), result: undefined }));
+    await this.#vault.update(keys, (values, now) => {
+      const records = keys.map((key, index) => parseRecord(key, values[index]));
+      return { write: decide(records, now), result: undefined };
+    });
   }
 
   /** Only the audit trail learns whether the handle is another's. */
   async #explainMiss({ kind, value }: Claim): Promise<Refusal> {
     const [home] = (await this.#vault.transact({ read: [sightingKey(this.#vault, value)] })).values;
     const foreign = home && !home.startsWith(bindingsPrefix(this.plan.owner));
-    return notFound(kind, value).because(foreign ? "foreign" : "unknown", fingerprintOf(this.#vault, value));
+    return notFound(kind, value).because(foreign ? "foreign" : "unknown", printOf(this.#vault, value));
   }
 
   #ledger(kind: KindSpec): Ledger {
