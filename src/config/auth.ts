@@ -1,7 +1,9 @@
 import { z } from "zod";
 import type { AuthSettings } from "../auth/authenticator.js";
 import { isSecureUrl } from "../auth/issuer-client.js";
-import { httpUrl, keyword, name, oneOrMany } from "./fields.js";
+import { httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
+
+const ISSUER = "The issuer's URL, spelled exactly as in its tokens.";
 
 /** Kept as it was typed, since tokens are compared with it character for character. */
 const issuerUrl = name
@@ -9,7 +11,8 @@ const issuerUrl = name
   .refine(
     (url) => !/[?#]|\/\.well-known\//.test(url),
     "must be the issuer itself, with no query or /.well-known/…",
-  );
+  )
+  .describe(ISSUER);
 
 const scope = z
   .string()
@@ -25,18 +28,18 @@ export const scopeList = z.preprocess(
 const names = oneOrMany(z.string("must be text: put it in quotes").pipe(name));
 
 const client = {
-  clientId: name,
-  clientSecret: name,
-  authMethod: keyword("basic", "post").optional(),
+  clientId: name.describe("The gateway's client id at the issuer."),
+  clientSecret: name.describe("That client's secret."),
+  authMethod: keyword("basic", "post").optional().describe("Where the secret goes. Default: basic."),
 };
 
 const issuerOptions = {
-  audience: names.optional(),
-  audienceClaim: name.optional(),
-  subjectClaim: names.optional(),
-  groupsClaim: names.optional(),
-  rolesClaim: names.optional(),
-  introspection: z.strictObject(client).optional(),
+  audience: names.optional().describe("The audiences accepted at every server. Default: each server's own URL."),
+  audienceClaim: name.optional().describe("The claim that holds the audience. Default: aud."),
+  subjectClaim: names.optional().describe("The claims that together name the user."),
+  groupsClaim: names.optional().describe("The claims that list the user's groups."),
+  rolesClaim: names.optional().describe("The claims that list the user's roles."),
+  introspection: z.strictObject(client).optional().describe("Lets the gateway ask the issuer about opaque tokens."),
 };
 
 const listedIssuer = z.preprocess(
@@ -46,11 +49,11 @@ const listedIssuer = z.preprocess(
 
 const authObject = z
   .strictObject({
-    issuer: z.string("must be one URL; list several under `issuers`").pipe(issuerUrl).optional(),
+    issuer: z.string("must be one URL; list several under `issuers`").pipe(issuerUrl).optional().describe(ISSUER),
     ...issuerOptions,
-    issuers: oneOrMany(listedIssuer).optional(),
-    scopeImplies: z.record(scope, scopeList).optional(),
-    dangerouslyAllowAnonymous: z.boolean("must be true or false").optional(),
+    issuers: oneOrMany(listedIssuer).optional().describe("In place of `issuer`, where there are several."),
+    scopeImplies: z.record(scope, scopeList).optional().describe("The scopes that a broader one includes."),
+    dangerouslyAllowAnonymous: z.boolean("must be true or false").optional().describe("Takes every caller for the same user, so that handles are bound to nobody."),
   })
   .transform((auth, context): AuthSettings => {
     const { issuer, issuers: listed, scopeImplies, dangerouslyAllowAnonymous, ...options } = auth;
@@ -80,14 +83,14 @@ const authObject = z
   });
 
 /** The top-level `auth` key. Absent or empty, it means personal tokens. */
-export const authSchema = z.preprocess((value) => value ?? {}, authObject).prefault({});
+export const authSchema = section(authObject).describe("Who is calling. Default: personal tokens from `handleguard token`.");
 
 export const allowRule = z
   .strictObject({
-    issuer: issuerUrl.optional(),
-    users: names.optional(),
-    groups: names.optional(),
-    roles: names.optional(),
+    issuer: issuerUrl.optional().describe("The issuer that names them."),
+    users: names.optional().describe("Subjects."),
+    groups: names.optional().describe("Members of any of these groups."),
+    roles: names.optional().describe("Holders of any of these roles."),
   })
   .refine((rule) => Object.keys(rule).length > 0, "must name users, groups, roles or an issuer");
 
@@ -100,20 +103,20 @@ const headerValue = z
 const grant = {
   issuer: issuerUrl,
   ...client,
-  scopes: scopeList.optional(),
-  audience: name.optional(),
-  resource: z.union([httpUrl, z.literal(false)], "must be a URL, or false to send none").optional(),
+  scopes: scopeList.optional().describe("The scopes to ask for."),
+  audience: name.optional().describe("The audience to ask for."),
+  resource: z.union([httpUrl, z.literal(false)], "must be a URL, or false to send none").optional().describe("The resource to ask for, or false for none. Default: the server's URL."),
 };
 
 const credentials = z.discriminatedUnion(
   "type",
   [
-    z.strictObject({ type: z.literal("client_credentials"), ...grant }),
-    z.strictObject({ type: z.literal("token_exchange"), ...grant }),
+    z.strictObject({ type: z.literal("client_credentials").describe("The gateway's own token."), ...grant }),
+    z.strictObject({ type: z.literal("token_exchange").describe("A token for the user, in exchange for theirs."), ...grant }),
     z.strictObject({
-      type: z.literal("assertion"),
-      audience: name.optional(),
-      header: headerName.optional(),
+      type: z.literal("assertion").describe("A short-lived statement of who the user is, signed by the gateway."),
+      audience: name.optional().describe("Its audience. Default: the server's URL."),
+      header: headerName.optional().describe("The header that carries it. Default: Authorization."),
     }),
   ],
   "must be one of: client_credentials, token_exchange, assertion",
@@ -123,11 +126,11 @@ export type CredentialSettings = z.output<typeof credentials>;
 
 /** The keys of a server that concern who may call it, and how the gateway signs in to it. */
 export const serverAuthFields = {
-  audience: names.optional(),
-  allow: oneOrMany(allowRule).optional(),
-  scopes: scopeList.optional(),
-  headers: z.record(headerName, headerValue).optional(),
-  credentials: credentials.optional(),
+  audience: names.optional().describe("The audiences that its callers' tokens may have. Default: its URL at the gateway."),
+  allow: oneOrMany(allowRule).optional().describe("Who may use it. Default: every authenticated user."),
+  scopes: scopeList.optional().describe("Scopes that every caller needs."),
+  headers: z.record(headerName, headerValue).optional().describe("Sent to the server with each request."),
+  credentials: credentials.optional().describe("How the gateway signs in to the server."),
 };
 
 type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & {

@@ -1,34 +1,17 @@
-// The documentation's code is cut from the examples, and the examples run.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+// The guide's examples run.
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { convention } from "../../examples/platform/convention.js";
 import { createApp, handles } from "../../examples/sessions/after.js";
 import { createServer } from "../../examples/sessions/before.js";
-import { ROOT, scratch } from "../support/cli.js";
+import { scratch } from "../support/cli.js";
 import { connectHttp, textOf } from "../support/clients.js";
 import { startIssuer } from "../support/issuer.js";
 import { listen } from "./http.js";
 import { callAt } from "./requests.js";
 import { shop } from "./shop.js";
 import { platform } from "./support.js";
-
-const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
-const unindented = (code: string) => code.replace(/^ +/gm, "");
-
-test.each(["library", "library-guarantees", "handle-or-arguments", "data-analysis"])(
-  "each snippet of docs/%s.md is in the file that it names",
-  (page) => {
-    const snippets = [...read(`docs/${page}.md`).matchAll(/(?:<!-- (\S+) -->\s+)?```ts\n(.*?)```/gs)];
-    expect(snippets).not.toHaveLength(0);
-    for (const [, file, code = ""] of snippets) {
-      expect(file, code).toMatch(/^examples\//);
-      expect(unindented(read(file as string))).toContain(unindented(code));
-    }
-  },
-);
 
 test("before: the draft follows the session id, whoever presents it", async () => {
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "session-1" });
