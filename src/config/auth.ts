@@ -34,12 +34,17 @@ const client = {
 };
 
 const issuerOptions = {
-  audience: names.optional().describe("The audiences accepted at every server. Default: each server's own URL."),
+  audience: names
+    .optional()
+    .describe("Accepted at servers that name no audience. Default: each server's own URL."),
   audienceClaim: name.optional().describe("The claim that holds the audience. Default: aud."),
   subjectClaim: names.optional().describe("The claims that together name the user."),
   groupsClaim: names.optional().describe("The claims that list the user's groups."),
   rolesClaim: names.optional().describe("The claims that list the user's roles."),
-  introspection: z.strictObject(client).optional().describe("Lets the gateway ask the issuer about opaque tokens."),
+  introspection: z
+    .strictObject(client)
+    .optional()
+    .describe("Lets the gateway ask the issuer about opaque tokens."),
 };
 
 const listedIssuer = z.preprocess(
@@ -49,11 +54,18 @@ const listedIssuer = z.preprocess(
 
 const authObject = z
   .strictObject({
-    issuer: z.string("must be one URL; list several under `issuers`").pipe(issuerUrl).optional().describe(ISSUER),
+    issuer: z
+      .string("must be one URL; list several under `issuers`")
+      .pipe(issuerUrl)
+      .optional()
+      .describe(ISSUER),
     ...issuerOptions,
     issuers: oneOrMany(listedIssuer).optional().describe("In place of `issuer`, where there are several."),
     scopeImplies: z.record(scope, scopeList).optional().describe("The scopes that a broader one includes."),
-    dangerouslyAllowAnonymous: z.boolean("must be true or false").optional().describe("Takes every caller for the same user, so that handles are bound to nobody."),
+    dangerouslyAllowAnonymous: z
+      .boolean("must be true or false")
+      .optional()
+      .describe("Takes every caller for the same user, so that handles are bound to nobody."),
   })
   .transform((auth, context): AuthSettings => {
     const { issuer, issuers: listed, scopeImplies, dangerouslyAllowAnonymous, ...options } = auth;
@@ -83,7 +95,9 @@ const authObject = z
   });
 
 /** The top-level `auth` key. Absent or empty, it means personal tokens. */
-export const authSchema = section(authObject).describe("Who is calling. Default: personal tokens from `handleguard token`.");
+export const authSchema = section(authObject).describe(
+  "Who is calling. Default: personal tokens from `handleguard token`.",
+);
 
 export const allowRule = z
   .strictObject({
@@ -105,16 +119,24 @@ const grant = {
   ...client,
   scopes: scopeList.optional().describe("The scopes to ask for."),
   audience: name.optional().describe("The audience to ask for."),
-  resource: z.union([httpUrl, z.literal(false)], "must be a URL, or false to send none").optional().describe("The resource to ask for, or false for none. Default: the server's URL."),
+  resource: z
+    .union([httpUrl, z.literal(false)], "must be a URL, or false to send none")
+    .optional()
+    .describe("The resource to ask for, or false for none. Default: the server's URL."),
 };
 
 const credentials = z.discriminatedUnion(
   "type",
   [
     z.strictObject({ type: z.literal("client_credentials").describe("The gateway's own token."), ...grant }),
-    z.strictObject({ type: z.literal("token_exchange").describe("A token for the user, in exchange for theirs."), ...grant }),
     z.strictObject({
-      type: z.literal("assertion").describe("A short-lived statement of who the user is, signed by the gateway."),
+      type: z.literal("token_exchange").describe("A token for the user, in exchange for theirs."),
+      ...grant,
+    }),
+    z.strictObject({
+      type: z
+        .literal("assertion")
+        .describe("A short-lived statement of who the user is, signed by the gateway."),
       audience: name.optional().describe("Its audience. Default: the server's URL."),
       header: headerName.optional().describe("The header that carries it. Default: Authorization."),
     }),
@@ -126,7 +148,9 @@ export type CredentialSettings = z.output<typeof credentials>;
 
 /** The keys of a server that concern who may call it, and how the gateway signs in to it. */
 export const serverAuthFields = {
-  audience: names.optional().describe("The audiences that its callers' tokens may have. Default: its URL at the gateway."),
+  audience: names
+    .optional()
+    .describe("The audiences that its callers' tokens may have. Default: its URL at the gateway."),
   allow: oneOrMany(allowRule).optional().describe("Who may use it. Default: every authenticated user."),
   scopes: scopeList.optional().describe("Scopes that every caller needs."),
   headers: z.record(headerName, headerValue).optional().describe("Sent to the server with each request."),

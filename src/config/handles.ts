@@ -29,14 +29,22 @@ const pattern = z.string().transform((source, context) => {
 
 const place = {
   tool: name.describe("The tool's name."),
-  field: keyPath.optional().describe("Where its result holds the handle, in structuredContent or in JSON in the text."),
+  field: keyPath
+    .optional()
+    .describe("Where its result holds the handle, in structuredContent or in JSON in the text."),
   match: pattern.optional().describe("An RE2 pattern that finds the handle in the text, as its first group."),
 };
 const orToolName = (value: unknown) => (typeof value === "string" ? { tool: value } : value);
 const count = (...parts: unknown[]) => parts.filter((part) => part !== undefined).length;
 
 const mint = z
-  .preprocess(orToolName, z.strictObject({ ...place, argument: keyPath.optional().describe("The argument in which the caller chooses the name.") }))
+  .preprocess(
+    orToolName,
+    z.strictObject({
+      ...place,
+      argument: keyPath.optional().describe("The argument in which the caller chooses the name."),
+    }),
+  )
   .refine(
     ({ field, match, argument }) => count(field, match, argument) <= 1,
     "must have only one of field, match and argument",
@@ -56,18 +64,23 @@ const kindSchema = z
         (template) => template.split("{handle}").length === 2,
         "must hold {handle} once, as in notes://open/{handle}",
       )
-      .optional().describe("A resource URI that holds one, with {handle} in its place."),
+      .optional()
+      .describe("A resource URI that holds one, with {handle} in its place."),
     tools: oneOrMany(name).optional().describe("The only tools in which it is checked."),
     except: oneOrMany(name).optional().describe("Tools in which that argument is something else."),
     close: oneOrMany(name).optional().describe("Tools whose success ends it."),
     list: oneOrMany(list).optional().describe("Tools that list them. Callers see only their own."),
     listUri: oneOrMany(name).optional().describe("Resources whose URI starts with this are listings too."),
     cleanup: name.optional().describe("A tool that is safe to call for an abandoned one."),
-    public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number")).optional().describe("Values that anyone may use without a mint."),
+    public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number"))
+      .optional()
+      .describe("Values that anyone may use without a mint."),
     ttl: duration.optional().describe("It expires after this long without use. Default: 30m."),
     maxAge: duration.optional().describe("It expires this long after the mint. Default: 24h."),
     alias: flag.default(false).describe("The model sees only a stand-in."),
-    durable: flag.default(false).describe("Its state outlives the server's process, and every replica reaches it."),
+    durable: flag
+      .default(false)
+      .describe("Its state outlives the server's process, and every replica reaches it."),
   })
   .superRefine((kind, context) => {
     const complain = (message: string, ...path: PropertyKey[]) =>

@@ -29,8 +29,8 @@ const generated = z.toJSONSchema(configSchema, {
     for (const key of ["default", "format", "_prefault"]) delete jsonSchema[key];
     if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     const { def } = zodSchema._zod;
-    const first = def.type === "pipe" && (def.in._zod.def as z.core.$ZodTransformDef);
-    if (!first || first.type !== "transform") return;
+    const first = def.type === "pipe" ? (def.in._zod.def as z.core.$ZodTransformDef) : undefined;
+    if (first?.type !== "transform") return;
     const shorthands = shorthandsOf((value) => first.transform(value, { value, issues: [] }), jsonSchema);
     if (shorthands.length === 0) return;
     const { description, ...whole } = jsonSchema;
@@ -70,7 +70,9 @@ function* keysIn(node: unknown): Generator<[key: string, schema: Schema]> {
 }
 
 it("is the file that ships", async () => {
-  await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot(join(ROOT, "handleguard.schema.json"));
+  await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot(
+    join(ROOT, "handleguard.schema.json"),
+  );
 });
 
 it("describes every key, and the manual names each", () => {
@@ -85,12 +87,16 @@ it("accepts the manual's configurations and the presets", () => {
   const configs = PAGES.flatMap((page) => snippets(page, "yaml"))
     .map(({ code }) => objectOf(parse(code.replaceAll(/\$\{(\w+)\}/g, "$1"), { logLevel: "silent" })))
     .filter((config) => "servers" in config || "auth" in config || "approvals" in config);
-  const presets = readdirSync(join(ROOT, "presets")).map((file) => ({ servers: { it: parse(read(`presets/${file}`)) } }));
+  const presets = readdirSync(join(ROOT, "presets")).map((file) => ({
+    servers: { it: { handles: parse(read(`presets/${file}`)).handles } },
+  }));
   expect(configs.length).toBeGreaterThan(10);
-  for (const config of [...configs, ...presets]) expect([isValid(config), isValid.errors]).toEqual([true, null]);
+  for (const config of [...configs, ...presets])
+    expect([isValid(config), isValid.errors]).toEqual([true, null]);
 });
 
-it.each([{ gate: "lax" }, { server: {} }, { servers: { shop: { handles: { basket: { mint: "a", tll: "5m" } } } } }])(
-  "rejects %j",
-  (config) => expect(isValid(config)).toBe(false),
-);
+it.each([
+  { gate: "lax" },
+  { server: {} },
+  { servers: { shop: { handles: { basket: { mint: "a", tll: "5m" } } } } },
+])("rejects %j", (config) => expect(isValid(config)).toBe(false));

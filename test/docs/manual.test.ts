@@ -19,11 +19,13 @@ const withoutCode = (page: string) => read(page).replace(/^```.*?^```/gms, "");
 const unindented = (code: string) => code.replace(/^ +/gm, "");
 
 function anchorsOf(page: string): string[] {
-  const headings = [...withoutCode(page).matchAll(/^#+ (.*)/gm)].map(([, heading = ""]) => heading.toLowerCase());
+  const headings = [...withoutCode(page).matchAll(/^#+ (.*)/gm)].map(([, heading = ""]) =>
+    heading.toLowerCase(),
+  );
   return headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"));
 }
 
-const program = new Command();
+const program = new Command().enablePositionalOptions();
 for (const file of readdirSync(join(ROOT, "src/cli")).filter((name) => name !== "main.ts"))
   (await import(join(ROOT, "src/cli", file))).register?.(program);
 
@@ -48,8 +50,13 @@ describe.each(PAGES)("%s", (page) => {
 
   it("names only commands and options that exist", () => {
     const lines = [...read(page).matchAll(/(?:^|[`(]|\$ )handleguard ([a-z]+)((?: [^\n`#|]*)?)/gm)];
-    const inCode = [...snippets(page, "sh").map(({ code }) => code), ...(read(page).match(/`[^`\n]+`/g) ?? [])];
-    for (const [line, name, rest = ""] of lines.filter(([line]) => inCode.some((code) => code.includes(line)))) {
+    const inCode = [
+      ...snippets(page, "sh").map(({ code }) => code),
+      ...(read(page).match(/`[^`\n]+`/g) ?? []),
+    ];
+    for (const [line, name, rest = ""] of lines.filter(([line]) =>
+      inCode.some((code) => code.includes(line)),
+    )) {
       const command = program.commands.find((known) => known.name() === name);
       const options = command ? [command, ...command.commands].flatMap((each) => each.options) : [];
       expect(command, line).toBeDefined();
@@ -64,7 +71,8 @@ describe.each(PAGES)("%s", (page) => {
 });
 
 it("lists every page in the README, and every command in the reference", () => {
-  for (const page of PAGES.filter((name) => /^docs\/[^/]+$/.test(name))) expect(read("README.md")).toContain(page);
+  for (const page of PAGES.filter((name) => /^docs\/[^/]+$/.test(name)))
+    expect(read("README.md")).toContain(page);
   for (const command of program.commands) expect(read("docs/commands.md")).toContain(`\`${command.name()}`);
 });
 
@@ -90,7 +98,9 @@ it("gets the gateway running by the words of its first run", async () => {
   const [start = "", look = ""] = snippets("docs/gateway.md", "sh").map(({ code }) => code);
   const here = config.replace("8787", `${port}`).replace("http://127.0.0.1:9001/mcp", shop.url);
   writeFileSync(join(cwd, "handleguard.yaml"), here);
-  writeFileSync(join(cwd, "handleguard"), `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, { mode: 0o755 });
+  writeFileSync(join(cwd, "handleguard"), `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`, {
+    mode: 0o755,
+  });
   const options = { cwd, env: envFor(scratch(), { PATH: cwd + delimiter + process.env.PATH }) };
 
   const script = start.replace("handleguard serve", 'echo "token $TOKEN"; exec handleguard serve');
@@ -101,7 +111,9 @@ it("gets the gateway running by the words of its first run", async () => {
     output += text;
   });
   await expect.poll(() => output, { timeout: 60_000 }).toContain(`http://127.0.0.1:${port}/shop/mcp`);
-  const client = await connectHttp(`http://127.0.0.1:${port}/shop/mcp`, /token (\S+)/.exec(output)?.[1], { era: 2025 });
+  const client = await connectHttp(`http://127.0.0.1:${port}/shop/mcp`, /token (\S+)/.exec(output)?.[1], {
+    era: 2025,
+  });
   await client.callTool({ name: "create_basket" });
   const { stdout } = await promisify(execFile)("sh", ["-ec", look], options);
   expect(stdout).toMatch(/alice +shop +basket/);
