@@ -27,6 +27,10 @@ describe("source rules", () => {
     expect(finding?.evidence).toEqual(["const basket = baskets.get(basket_id);"]);
   });
 
+  it("reads JavaScript that is not valid TypeScript", () => {
+    expect(parseSource("a.js", "let abstract = 1; abstract\nrun();").garbled).toBe(0);
+  });
+
   it("keeps a finding's id when its line moves", () => {
     const ids = (text: string) => check({ "a.ts": text }).map(({ id }) => id);
     expect(ids(`\n\n${scriptShop["server.ts"]}`)).toEqual(ids(scriptShop["server.ts"]));

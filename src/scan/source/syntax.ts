@@ -1,5 +1,5 @@
-import python from "@ast-grep/lang-python";
-import { Lang, parse, registerDynamicLanguage, type SgNode } from "@ast-grep/napi";
+import { parse, type SgNode } from "@ast-grep/napi";
+import { type Form, grammarFor, type Role } from "./grammars.js";
 
 /** A stretch of code within one function. */
 export interface Span {
@@ -30,8 +30,7 @@ export interface Call extends Span {
 export interface Assignment {
   target: Span;
   value: Span;
-  /** `variable` declares, `field` is of a class, and `entry` is a key in a literal or a keyword argument. */
-  form: "variable" | "plain" | "field" | "entry";
+  form: Form;
   /** The class in which it is made. */
   owner?: string;
 }
@@ -66,68 +65,11 @@ export interface SourceFile {
   scopes: Scope[];
 }
 
-type Role =
-  | "function"
-  | "class"
-  | "decorator"
-  | "mention"
-  | "call"
-  | "subscript"
-  | "condition"
-  | "return"
-  | Assignment["form"];
-
-const roles = (kinds: Partial<Record<Role, string>>) =>
-  new Map(
-    Object.entries(kinds).flatMap(([role, list]) => list.split(" ").map((kind) => [kind, role as Role])),
-  );
-
-const SCRIPT = roles({
-  function:
-    "function_declaration function_expression arrow_function method_definition generator_function_declaration",
-  class: "class_declaration class",
-  decorator: "decorator",
-  mention: "identifier shorthand_property_identifier shorthand_property_identifier_pattern",
-  call: "call_expression new_expression",
-  subscript: "subscript_expression",
-  condition: "if_statement ternary_expression",
-  return: "return_statement",
-  variable: "variable_declarator for_in_statement",
-  plain: "assignment_expression augmented_assignment_expression",
-  field: "public_field_definition",
-  entry: "pair",
-});
-
-const PYTHON = roles({
-  function: "function_definition lambda",
-  class: "class_definition",
-  decorator: "decorator",
-  mention: "identifier",
-  call: "call",
-  subscript: "subscript",
-  condition: "if_statement elif_clause assert_statement conditional_expression",
-  return: "return_statement",
-  variable: "assignment for_statement named_expression",
-  plain: "augmented_assignment",
-  entry: "pair keyword_argument",
-});
-
-/** Most entries of literals are of no use to any rule, and each node that is read costs a native call. */
-const TELLING_PAIR = {
-  kind: "pair",
-  regex:
-    "(?i)^[^:]*(id|handle|token|key|name|authorization|__html)\\W*:|^[^:]*:\\s*(async|function|lambda|new Map|\\(|\\w+\\s*=>)",
-};
-
 const MAX_NESTED_CALLS = 500;
 
-registerDynamicLanguage({ python });
-
 export function parseSource(path: string, text: string): SourceFile {
-  const file: SourceFile = { path, text, python: /\.py$/i.test(path), garbled: 0, scopes: [] };
-  const language = file.python ? "python" : /\.[cm]?ts$/i.test(path) ? Lang.TypeScript : Lang.Tsx;
-  const kinds = file.python ? PYTHON : SCRIPT;
-  const rule = { any: [...kinds.keys(), "ERROR"].map((kind) => (kind === "pair" ? TELLING_PAIR : { kind })) };
+  const { language, roles, rule } = grammarFor(path);
+  const file: SourceFile = { path, text, python: language === "python", garbled: 0, scopes: [] };
   const classes: { name?: string; end: number; scope: Scope }[] = [];
   let decorators: Span[] = [];
   const openCalls: number[] = [];
@@ -140,7 +82,7 @@ export function parseSource(path: string, text: string): SourceFile {
     while (scope.parent && start.index >= scope.end) scope = scope.parent;
     while (start.index >= (classes.at(-1)?.end ?? Number.POSITIVE_INFINITY)) classes.pop();
     const owner = classes.at(-1)?.scope === scope ? classes.at(-1)?.name : undefined;
-    const role = kinds.get(String(node.kind()));
+    const role = roles.get(String(node.kind()));
     if (!role && start.index >= garbledTo) {
       file.garbled += end.index - start.index;
       garbledTo = end.index;
@@ -215,7 +157,9 @@ function readFunction(node: SgNode, scope: Scope): void {
   scope.name = nameOf(node, scope.start, scope.parent);
   const single = node.field("parameter");
   for (const param of single ? [single] : partsOf(node.field("parameters"))) {
-    const name = scope.file.python ? param.find({ rule: { kind: "identifier" } }) : param.field("pattern");
+    const name = scope.file.python
+      ? param.find({ rule: { kind: "identifier" } })
+      : (param.field("pattern") ?? param.field("left"));
     if (!/^(self|cls|this)$/.test(name?.text() ?? "")) scope.params.push(spanOf(name ?? param, scope));
   }
   const body = node.field("body");
@@ -246,7 +190,9 @@ function readNode(
     const part = span(node.field("condition") ?? partsOf(node)[node.is("conditional_expression") ? 1 : 0]);
     if (part) (role === "return" ? scope.returns : scope.conditions).push(part);
   } else {
-    const target = span(node.field("left") ?? node.field("name") ?? node.field("key"));
+    const target = span(
+      node.field("left") ?? node.field("name") ?? node.field("key") ?? node.field("property"),
+    );
     // A declaration without a value still declares.
     const value =
       span(node.field("right") ?? node.field("value")) ?? (target && { ...target, text: "", end: 0 });
