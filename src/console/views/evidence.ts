@@ -39,7 +39,7 @@ export function sourceQuote(
   return html`<figure class="source">
     <figcaption>
       <span>From <code>${via}</code> on ${named(server)}, ${time(at)}</span>
-      ${rule && html`<span class="tag ${isTraced ? "traced" : "warn"}">${rule}</span>`}
+      ${rule && html`<span class="tag ${isTraced ? "traced" : "warn"}">${!isTraced && "flagged: "}${rule}</span>`}
     </figcaption>
     ${suspect && html`<blockquote class="foreign">${highlighted(before, values)}${middle}${highlighted(after, values)}</blockquote>`}
   </figure>`;
