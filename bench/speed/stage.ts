@@ -109,9 +109,11 @@ export async function startGuard(name: string, setup: GuardSetup): Promise<Conte
   const basket = { mint: { tool: "create_basket", field: "basket_id" }, argument: "basket_id" };
   const where = server ? { url: server.url } : { command: STDIO_SERVER };
   const shop = { ...where, audience: AUDIENCE, handles: { basket } };
+  // Checked on every call, and never reached.
+  const limits = { rate: 1_000_000 };
   const args = (listen: number) => {
     const file = join(home, "handleguard.yaml");
-    writeFileSync(file, JSON.stringify({ listen, store, auth: { issuer }, servers: { shop } }));
+    writeFileSync(file, JSON.stringify({ listen, store, auth: { issuer }, limits, servers: { shop } }));
     return [...nodeFlags, here("../../dist/cli/main.js"), "serve", "--config", file];
   };
   const env = { HANDLEGUARD_HOME: home, HANDLEGUARD_KEYS: generateKey() };

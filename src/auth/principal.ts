@@ -23,3 +23,8 @@ export const ANONYMOUS: Principal = {
   scopes: [],
   groups: [],
 };
+
+/** A key for maps in memory. The store knows a principal only by `ownerOf`. */
+export function keyOf({ issuer, subject }: Principal): string {
+  return JSON.stringify([issuer, subject]);
+}

@@ -10,6 +10,7 @@ import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } f
 import { fleetFields } from "./fleet.js";
 import { toolGateFields, unattended, watchOnly } from "./gate.js";
 import { handlesSchema, kindsOf } from "./handles.js";
+import { limitsSchema } from "./limits.js";
 import { handlesOf, presetName } from "./presets.js";
 import { notifyFields, telemetryFields } from "./telemetry.js";
 import { userKeyProblem, userKeySchema } from "./user-key.js";
@@ -109,6 +110,7 @@ export const configSchema = z.strictObject({
       ...notifyFields,
     }),
   ),
+  limits: limitsSchema,
   ...telemetryFields,
   console: consoleSchema,
   lock: lockField,
@@ -121,7 +123,7 @@ export type Config = z.output<typeof configSchema> & {
   file?: string;
 };
 
-export function policyOf({ gate, detector, exposure, watchOnly, approvals }: Config): Policy {
+export function policyOf({ gate, detector, exposure, watchOnly, approvals, limits }: Config): Policy {
   const { ask, ttl, wait, unattended } = approvals;
   return {
     ...DEFAULT_POLICY,
@@ -133,6 +135,8 @@ export function policyOf({ gate, detector, exposure, watchOnly, approvals }: Con
     askThrough: ask,
     approvalTtlMs: ttl,
     answerWaitMs: wait,
+    limits,
+    maxPending: limits.approvals,
   };
 }
 

@@ -42,7 +42,7 @@ export function redirect(response: ServerResponse, location: string): void {
 export async function readForm(request: IncomingMessage): Promise<URLSearchParams> {
   if (request.headers.origin === undefined)
     throw new HttpError(403, "This form was not sent by the console.");
-  const body = await readBody(request, MAX_FORM_BYTES, "This form is too large.");
+  const body = await readBody(request, MAX_FORM_BYTES, () => "This form is too large.");
   return new URLSearchParams(body.toString());
 }
 

@@ -1,6 +1,8 @@
 import { randomId } from "../keys/random.js";
-import type { Vault } from "../store/vault.js";
+import { Turns } from "../store/turns.js";
+import type { Decision as Change, Vault } from "../store/vault.js";
 import type { Decision, Question } from "./question.js";
+import { WaitingList } from "./waiting-list.js";
 
 /** A question about one call of one principal, and a person's answer once there is one. */
 export interface Approval {
@@ -17,9 +19,15 @@ export interface Approval {
 }
 
 const PREFIX = "approval/";
+export const DEFAULT_MAX_PENDING = 250;
 
 export class Approvals {
-  constructor(private readonly vault: Vault) {}
+  readonly #turns = new Turns();
+
+  constructor(
+    private readonly vault: Vault,
+    private readonly maxPending = DEFAULT_MAX_PENDING,
+  ) {}
 
   /**
    * Spends the decision that waits for this call, if one does. Otherwise gives the pending question,
@@ -31,30 +39,37 @@ export class Approvals {
     ttlMs: number,
   ): Promise<Approval> {
     const key = keyOf(asked.owner, call);
-    return this.vault.update([key], ([raw], now) => {
+    const list = new WaitingList(asked.owner);
+    return this.#update(key, list, ([raw, listed], now) => {
       const waiting = this.#open(key, raw);
       if (waiting?.decision) return { write: [{ key, value: null }], result: waiting };
       const id = waiting?.epoch === asked.epoch ? waiting.id : randomId(5);
       const approval = { ...asked, key, id, askedAt: now, expiresAt: now + ttlMs };
-      return { write: [{ key, value: this.vault.seal(key, approval), ttlMs }], result: approval };
+      const place = list.add(listed, now, key, approval.expiresAt, this.maxPending);
+      return { write: [{ key, value: this.vault.seal(key, approval), ttlMs }, place], result: approval };
     });
   }
 
   /** Answers a question and spends it in one step. Undefined if it has expired or was spent already. */
   spend(owner: string, call: string, id: string, decide: (question: Question) => Decision | undefined) {
     const key = keyOf(owner, call);
-    return this.vault.update<Approval | undefined>([key], ([raw]) => {
+    const list = new WaitingList(owner);
+    return this.#update<Approval | undefined>(key, list, ([raw, listed], now) => {
       const approval = this.#open(key, raw);
       if (approval?.id !== id) return { result: undefined };
       // What a person said at the terminal meanwhile comes first.
       const decision = approval.decision ?? decide(approval.question);
-      return { write: decision ? [{ key, value: null }] : [], result: { ...approval, decision } };
+      return {
+        write: decision ? [{ key, value: null }, list.remove(listed, now, key)] : [],
+        result: { ...approval, decision },
+      };
     });
   }
 
   /** Leaves a decision for the repeated call to spend. False if the question is no longer pending. */
-  decide({ key, id }: Approval, decision: Decision): Promise<boolean> {
-    return this.vault.update([key], ([raw], now) => {
+  decide({ key, id, owner }: Approval, decision: Decision): Promise<boolean> {
+    const list = new WaitingList(owner);
+    return this.#update(key, list, ([raw, listed], now) => {
       const approval = this.#open(key, raw);
       if (approval?.id !== id || approval.decision) return { result: false };
       // The agent gets as long to repeat the call as the person had to answer.
@@ -62,6 +77,7 @@ export class Approvals {
       return {
         write: [
           { key, value: this.vault.seal(key, { ...approval, decision, expiresAt: now + ttlMs }), ttlMs },
+          list.remove(listed, now, key),
         ],
         result: true,
       };
@@ -91,6 +107,15 @@ export class Approvals {
   async spendContinuation(id: string): Promise<boolean> {
     const write = [{ key: this.#continuationKey(id), value: null, expect: "1" }];
     return (await this.vault.transact({ write })).committed;
+  }
+
+  /** In turns, since one principal's parallel calls would otherwise keep undoing each other's attempts. */
+  #update<T>(
+    key: string,
+    list: WaitingList,
+    change: (values: (string | null)[], now: number) => Change<T>,
+  ): Promise<T> {
+    return this.#turns.run([list.key], () => this.vault.update([key, list.key], change));
   }
 
   #continuationKey(id: string): string {

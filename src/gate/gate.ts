@@ -16,6 +16,8 @@ export interface GateSettings {
   exposureMs: number;
   /** How long a question, and then its answer, can be used. */
   approvalTtlMs: number;
+  /** How many of one principal's questions may wait at once. */
+  maxPending?: number;
   /** The command at which a person answers when the client cannot ask. */
   approveWith: string;
   /** The console's address, if one is running. */
@@ -55,7 +57,7 @@ export class Gate {
   ) {
     this.exposures = new Exposures(vault);
     this.traces = new Traces(vault, settings.exposureMs);
-    this.approvals = new Approvals(vault);
+    this.approvals = new Approvals(vault, settings.maxPending);
   }
 
   /** Lets the call through, puts a question, or refuses. */

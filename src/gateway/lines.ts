@@ -1,10 +1,10 @@
 import type { Readable } from "node:stream";
+import { bounds, tooLarge } from "../wire/bounds.js";
 import {
   EDGE_LENGTH,
   INTERNAL_ERROR,
   INVALID_REQUEST,
   idAtEdges,
-  MAX_MESSAGE_BYTES,
   MalformedMessage,
   type Message,
 } from "../wire/message.js";
@@ -12,8 +12,6 @@ import {
 const NEWLINE = 0x0a;
 const UNHANDLED = "handleguard failed while it handled the message.";
 const isSpace = (byte: number) => byte === 0x20 || byte === 0x09 || byte === 0x0d;
-
-export const TOO_LARGE = `The message is larger than ${MAX_MESSAGE_BYTES / 2 ** 20} MB.`;
 
 export interface LineHandlers {
   /** Throws `MalformedMessage`. */
@@ -31,19 +29,19 @@ export function readMessages(stream: Readable, handlers: LineHandlers): void {
   const add = (part: Buffer) => {
     size += part.length;
     parts.push(part);
-    if (size <= MAX_MESSAGE_BYTES) return;
+    if (size <= bounds.bytes) return;
     const line = Buffer.concat(parts);
     parts = [Buffer.concat([line.subarray(0, EDGE_LENGTH), line.subarray(-EDGE_LENGTH)])];
   };
 
   const finish = () => {
     const line = Buffer.concat(parts);
-    const tooLarge = size > MAX_MESSAGE_BYTES;
+    const isCut = size > bounds.bytes;
     parts = [];
     size = 0;
-    if (!tooLarge && line.every(isSpace)) return;
+    if (!isCut && line.every(isSpace)) return;
     try {
-      if (tooLarge) throw new MalformedMessage(INVALID_REQUEST, TOO_LARGE, idAtEdges(String(line)));
+      if (isCut) throw new MalformedMessage(INVALID_REQUEST, tooLarge(), idAtEdges(String(line)));
       handlers.message(handlers.parse(line));
     } catch (error) {
       const [start, end] = [line.subarray(0, EDGE_LENGTH), line.subarray(-EDGE_LENGTH)];

@@ -10,6 +10,7 @@ import { Drain } from "./fleet/drain.js";
 import { Fleet } from "./fleet/fleet.js";
 import { hopAddressOf } from "./fleet/membership.js";
 import { replay } from "./fleet/parcel.js";
+import { Intake, slowWriterOptions } from "./http/intake.js";
 import { McpRoute } from "./http/mcp-route.js";
 import { Origins } from "./http/origins.js";
 import { createRouter, METADATA_PATH, type Pages } from "./http/router.js";
@@ -37,7 +38,7 @@ export async function serve(
   pagesAt?: (publicUrl: string, listening: URL) => Pages,
 ): Promise<Gateway> {
   // Longer than the minute for which load balancers keep a connection, so that they are the ones to close it.
-  const http = createServer({ keepAliveTimeout: 65 * SECOND });
+  const http = createServer({ keepAliveTimeout: 65 * SECOND, ...slowWriterOptions(config.limits) });
   const { host, port } = config.listen;
   const drain = new Drain(http);
   const hop = hopAddressOf(config);
@@ -68,7 +69,8 @@ export async function serve(
     const { audience, allow, scopes } = server;
     const resource = { name, url, metadataUrl: origin + METADATA_PATH + pathname, audience, allow, scopes };
     const toolScopes = new Map(Object.entries(server.tools).map(([tool, { scopes }]) => [tool, scopes]));
-    return { route: new McpRoute(endpoint, resource, toolScopes, state.vault), close };
+    const limits = { sessions: config.limits.sessions, limiter: guard.limiter };
+    return { route: new McpRoute(endpoint, resource, toolScopes, state.vault, limits), close };
   });
 
   const routes = servers.map(({ route }) => route);
@@ -76,7 +78,11 @@ export async function serve(
   const origins = new Origins(new URL(publicUrl), new URL(listening), config.origins);
   const authenticator = createAuthenticator(config.auth, state);
   const isDraining = () => drain.started;
-  http.on("request", createRouter({ routes, pages, fleet, isDraining, origins, authenticator, state }));
+  const intake = new Intake(config.limits);
+  http.on(
+    "request",
+    createRouter({ intake, routes, pages, fleet, isDraining, origins, authenticator, state }),
+  );
 
   return {
     listening,

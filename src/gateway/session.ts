@@ -6,6 +6,7 @@ import type { Invocation, Message, Reply, Response } from "../wire/message.js";
 import { Feed } from "./bridge/feed.js";
 import type { Endpoint } from "./endpoint.js";
 import type { Hello, Listener } from "./peer.js";
+import { SubscribedUris } from "./subscribed-uris.js";
 
 export type Outlet = (message: Message) => void;
 
@@ -14,7 +15,7 @@ const MAX_WAITING = 50;
 
 /** A 2025 client between its requests: what it has subscribed to, and what it has been asked. */
 export class Session implements Listener {
-  readonly uris = new Set<string>();
+  readonly uris = new SubscribedUris();
   readonly feed: Feed = new Feed(this);
   logLevel?: string;
   readonly #questions = new Map<string, (reply: Reply) => void>();

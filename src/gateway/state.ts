@@ -1,4 +1,5 @@
 import { loadClassifier } from "../config/classifier.js";
+import { boundsOf } from "../config/limits.js";
 import { lockPathOf } from "../config/lock-file.js";
 import { type Config, policyOf } from "../config/schema.js";
 import { AuditTrail } from "../events/audit.js";
@@ -10,6 +11,7 @@ import { loadKeyring, stateFolder } from "../store/home.js";
 import { openStore } from "../store/open.js";
 import { namesAnyOf } from "../store/own-files.js";
 import { Vault } from "../store/vault.js";
+import { bounds } from "../wire/bounds.js";
 import { announcedConsole } from "./console-address.js";
 
 /** The store, opened for a host or for an operator's command. */
@@ -53,6 +55,7 @@ export function createGuard(
   state: State,
   findConsole = () => announcedConsole(state.vault),
 ): Guard {
+  Object.assign(bounds, boundsOf(config.limits));
   const own = loadClassifier(config);
   const namesOwnFiles = namesAnyOf(
     [stateFolder(), config.file ?? [], lockPathOf(config) ?? [], own?.path ?? []].flat(),

@@ -5,12 +5,14 @@ import { Gate } from "../gate/gate.js";
 import { HandleCheck } from "../handles/check.js";
 import { Holder } from "../handles/holder.js";
 import type { Site } from "../handles/kind.js";
+import { HandleQuota } from "../handles/quota.js";
 import { Rulebook } from "../handles/rulebook.js";
 import { Sightings } from "../handles/sightings.js";
 import type { Vault } from "../store/vault.js";
 import { type Invocation, type Reply, RpcError } from "../wire/message.js";
 import { Refusal } from "../wire/refusal.js";
 import type { Call } from "./call.js";
+import { Limiter } from "./limits.js";
 import { releaseNotification } from "./notice.js";
 import type { Parts } from "./parts.js";
 import { Pipeline } from "./pipeline.js";
@@ -29,12 +31,25 @@ export type Observer = (call: Call, handle: (call: Call) => Promise<Reply>) => P
 
 /** Holds every decision. It works on JSON-RPC messages and knows nothing of sockets or processes. */
 export class Guard {
+  /** For a host's streams, which are no calls and count as open all the same. */
+  readonly limiter?: Limiter;
   readonly #parts: Parts;
   #handle = (call: Call) => this.#decide(call);
 
   constructor({ vault, audit, log, policy }: { vault: Vault; audit: AuditTrail; log: Log; policy: Policy }) {
     const gate = new Gate(vault, audit, policy);
-    this.#parts = { vault, audit, log, policy, gate, sightings: new Sightings(vault), aliasing: new Map() };
+    const quota = policy.limits && new HandleQuota(vault, policy.limits.handles);
+    this.limiter = policy.limits && new Limiter(policy.limits);
+    this.#parts = {
+      quota,
+      vault,
+      audit,
+      log,
+      policy,
+      gate,
+      sightings: new Sightings(vault),
+      aliasing: new Map(),
+    };
   }
 
   /** The reply for the client. Rejects only with the reason of `call.signal`, or with what the host threw. */
@@ -49,19 +64,24 @@ export class Guard {
 
   async #decide(call: Call): Promise<Reply> {
     const pipeline = new Pipeline(this.#parts, call);
+    let leave: (() => void) | undefined;
     try {
+      leave = this.limiter?.enter(call.principal);
       return await pipeline.run();
     } catch (error) {
       if (error instanceof RpcError) return error.toReply();
       if (!(error instanceof Refusal)) throw error;
-      pipeline.record("call.refused", {
-        code: error.code,
-        kind: error.details.kind?.toString(),
-        ...error.evidence,
-      });
+      if (leave || this.limiter?.isWorthReporting(call.principal) !== false)
+        pipeline.record("call.refused", {
+          code: error.code,
+          kind: error.details.kind?.toString(),
+          ...error.evidence,
+        });
       if (error.cause)
         this.#parts.log.error({ cause: messageOf(error.cause) }, "The store failed; a call was refused.");
       return error.toReply(call.request.method);
+    } finally {
+      leave?.();
     }
   }
 

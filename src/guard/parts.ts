@@ -1,6 +1,7 @@
 import type { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
 import type { Gate } from "../gate/gate.js";
+import type { HandleQuota } from "../handles/quota.js";
 import type { Sightings } from "../handles/sightings.js";
 import type { Vault } from "../store/vault.js";
 import type { Policy } from "./policy.js";
@@ -13,6 +14,7 @@ export interface Parts {
   policy: Policy;
   gate: Gate;
   sightings: Sightings;
+  quota?: HandleQuota;
   /** Calls that are about to mint an aliased handle, by owner. Each promise ends when its handle is bound. */
   aliasing: Map<string, Set<Promise<unknown>>>;
 }

@@ -31,7 +31,7 @@ interface Admitted {
 /**
  * One call, from the client to the server and back.
  *
- *     in:   own files → catalog → handles → gate → server
+ *     in:   own files → catalog → handles → quota → gate → server
  *     out:  bind minted handles → alias, withhold → inspect, record exposure → client
  */
 export class Pipeline {
@@ -55,8 +55,19 @@ export class Pipeline {
     const admitted = await this.#prepare(rounds);
     const { handles, check } = admitted;
     await Promise.all([handles.admit(), check.read()]);
-    let route = await routeFor(call.server, handles.presented, rounds.instance);
+    const route = await routeFor(call.server, handles.presented, rounds.instance);
+    // Before the gate, so that no person is asked about a call that cannot run.
+    const vacate = handles.adds && (await this.parts.quota?.reserve(this.#holder.owner, handles.adds));
+    try {
+      return await this.#pass(admitted, route);
+    } finally {
+      vacate?.();
+    }
+  }
 
+  async #pass(admitted: Admitted, route: Route): Promise<Reply> {
+    const { call } = this;
+    const { rounds, handles, check } = admitted;
     const passing = await check.pass(handles.presented.map(({ shown }) => shown));
     if (passing.ask) return { result: passing.ask };
     const { approved, waited } = passing;
@@ -151,6 +162,7 @@ export class Pipeline {
       const [settled] = await Promise.all([result && handles.settle(result, route), handles.renew()]);
       this.#recordHandles("handle.closed", settled?.closed);
       this.#recordHandles("handle.bound", settled?.minted);
+      if (settled) this.parts.quota?.settle(this.#holder.owner, settled);
       if (settled) warnOfMisses(this.parts.log, this.call.server.policy, settled);
       return { result: settled?.result, error };
     });

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../wire/json.js";
 import type { Invocation } from "../wire/message.js";
 import type { Holder } from "./holder.js";
-import type { Site } from "./kind.js";
+import type { Kind, Site } from "./kind.js";
 import { unknownHandle } from "./lifetime.js";
 import { bind, reserveName } from "./mint.js";
 import { type Ownership, sortByOwner } from "./ownership.js";
@@ -38,6 +38,13 @@ export class HandleCheck {
   /** Until it is settled, the server may mention a value that is to be aliased, and nothing would know it. */
   get mintsAliases(): boolean {
     return this.#rules.mints.some(({ kind }) => kind.alias);
+  }
+
+  /** The kind that the call mints, unless it closes a handle in exchange. Known after `admit`. */
+  get adds(): Kind | undefined {
+    const { mints, closes } = this.#rules;
+    const exchanges = closes.some(({ name }) => this.presented.some(({ kind }) => kind.name === name));
+    return exchanges ? undefined : mints[0]?.kind;
   }
 
   /** Refuses unless every declared handle is the caller's own and live, and no other's is anywhere else. */

@@ -1,11 +1,11 @@
 import { bindingsPrefix } from "../handles/binding.js";
 import { statusOf } from "../handles/lifetime.js";
 import type { Write } from "../store/store.js";
+import { Turns } from "../store/turns.js";
 import type { Vault } from "../store/vault.js";
 import { Refusal } from "../wire/refusal.js";
 import { byteLength, type KindSpec } from "./kind.js";
 import { type HandleRecord, parseRecord } from "./record.js";
-import { Turns } from "./turns.js";
 
 /** State is counted in blocks, so that most changes leave the ledger alone. */
 const BLOCK_BYTES = 256;

@@ -1,10 +1,10 @@
 import { type Log, messageOf } from "../events/log.js";
 import { endBinding } from "../handles/binding.js";
 import { statusOf } from "../handles/lifetime.js";
+import { Turns } from "../store/turns.js";
 import type { Vault } from "../store/vault.js";
 import type { KindSpec } from "./kind.js";
 import { parseRecord } from "./record.js";
-import { Turns } from "./turns.js";
 
 /** The objects that this process holds, by their bindings' keys. */
 export class LiveObjects {

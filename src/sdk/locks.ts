@@ -1,9 +1,9 @@
 import { randomId } from "../keys/random.js";
 import type { Outcome, Write } from "../store/store.js";
+import { Turns } from "../store/turns.js";
 import type { Vault } from "../store/vault.js";
 import { MINUTE, SECOND } from "../wire/duration.js";
 import { Refusal } from "../wire/refusal.js";
-import { Turns } from "./turns.js";
 
 /** How long a dead node keeps a handle from the others. A living one renews its lease. */
 export const LOCK_MS = 9 * SECOND;

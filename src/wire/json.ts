@@ -1,7 +1,7 @@
+import { bounds, weightOf } from "./bounds.js";
+
 export type Json = null | boolean | number | string | ExactNumber | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json | undefined };
-
-export const MAX_DEPTH = 256;
 
 /** Set only while `stringifyJson` runs. Random, so that no string in a message can pose as a number. */
 let numberMark: { value?: string } | undefined;
@@ -19,7 +19,7 @@ export class ExactNumber {
 
 export class NestingError extends Error {
   constructor() {
-    super(`JSON is nested more than ${MAX_DEPTH} levels deep.`);
+    super(`JSON is nested more than ${bounds.depth} levels deep.`);
   }
 }
 
@@ -43,9 +43,9 @@ export function arrayOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** `JSON.parse` that keeps every digit. Throws `SyntaxError` or `NestingError`. */
-export function parseJson(text: string): Json {
-  const inexact = findInexactNumbers(text);
+/** `JSON.parse` that keeps every digit. Throws `SyntaxError`, `NestingError`, or what `weigh` does to stop it. */
+export function parseJson(text: string, weigh?: (weight: number) => void): Json {
+  const inexact = findInexactNumbers(text, weigh);
   const rounded: Json = JSON.parse(text);
   if (inexact.length === 0) return rounded;
 
@@ -103,14 +103,18 @@ function numberAt(text: string, start: number): string {
 }
 
 /** Where they start. One pass that skips strings. It also bounds the nesting, before anything recurses into the value. */
-function findInexactNumbers(text: string): number[] {
+function findInexactNumbers(text: string, weigh?: (weight: number) => void): number[] {
   const found: number[] = [];
   let depth = 0;
+  let containers = 0;
+  let commas = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charAt(at);
     if (char === '"') at = closingQuote(text, at);
+    else if (char === ",") commas++;
     else if (char === "{" || char === "[") {
-      if (++depth > MAX_DEPTH) throw new NestingError();
+      containers++;
+      if (++depth > bounds.depth) throw new NestingError();
     } else if (char === "}" || char === "]") depth--;
     else if (char === "-" || (char >= "0" && char <= "9")) {
       const digits = numberAt(text, at);
@@ -118,6 +122,7 @@ function findInexactNumbers(text: string): number[] {
       at += digits.length - 1;
     }
   }
+  weigh?.(weightOf(text.length, containers + found.length, commas));
   return found;
 }
 

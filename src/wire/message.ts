@@ -1,3 +1,4 @@
+import { bounds } from "./bounds.js";
 import {
   ExactNumber,
   isObject,
@@ -8,8 +9,6 @@ import {
   parseJson,
 } from "./json.js";
 import { META, metaOf } from "./protocol.js";
-
-export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
@@ -84,30 +83,36 @@ export function idAtEdges(start: string, end = start): Id | undefined {
   return found?.[1] === undefined ? undefined : (parseJson(found[1]) as Id);
 }
 
+const TOO_DENSE = "The message holds more values than handleguard has memory for.";
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** A client's message. Broken text is refused, since a repaired argument is not the one that was meant. */
-export function parseMessageBytes(bytes: Uint8Array): Message {
+export function parseMessageBytes(bytes: Uint8Array, weigh?: (weight: number) => void): Message {
   let text: string;
   try {
     text = utf8.decode(bytes);
   } catch {
     throw new MalformedMessage(PARSE_ERROR, "The message is not valid UTF-8.");
   }
-  return parseMessage(text);
+  return parseMessage(text, weigh);
 }
 
 /**
  * Reads one JSON-RPC message, or throws `MalformedMessage`. Pass on only a new serialisation of the
  * result, never `text`: then a repeated key cannot mean one thing here and another to the next reader.
+ * `weigh` hears what the message will take in memory before it does, and may throw.
  */
-export function parseMessage(text: string): Message {
+export function parseMessage(text: string, weigh?: (weight: number) => void): Message {
   let value: Json;
   try {
-    value = parseJson(text);
+    value = parseJson(text, (weight) => {
+      if (weight > bounds.weight) throw new MalformedMessage(INVALID_REQUEST, TOO_DENSE, idAtEdges(text));
+      weigh?.(weight);
+    });
   } catch (error) {
     if (error instanceof NestingError)
       throw new MalformedMessage(INVALID_REQUEST, error.message, idAtEdges(text));
+    if (!(error instanceof SyntaxError)) throw error;
     throw new MalformedMessage(PARSE_ERROR, "The message is not valid JSON.");
   }
   if (Array.isArray(value)) {

@@ -48,3 +48,6 @@ export const TASK_METHODS_2026 = ["tasks/get", "tasks/update", "tasks/cancel"];
 export function hasRounds(method: string): boolean {
   return method === "tools/call" || method === "prompts/get" || method === "resources/read";
 }
+
+/** Least severe first. */
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];

@@ -52,6 +52,9 @@ export class ParkedCall {
   private constructor(round: Outbound, work: (outbound: Outbound) => Promise<Reply>) {
     const notify = (notification: Invocation) => this.#round?.notify(notification);
     this.#outcome = work({ ...round, signal: this.#cancel.signal, notify, ask: this.#ask });
+    // Between rounds no request is open, and the call still takes up the caller's room.
+    const letGo = round.caller.tab?.keep();
+    if (letGo) this.#outcome.then(letGo, letGo);
   }
 
   readonly #ask: Required<BackChannel>["ask"] = async ({ method, params }, signal) => {

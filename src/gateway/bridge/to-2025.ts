@@ -1,6 +1,14 @@
 import { arrayOf, type JsonObject, objectOf, stringOf } from "../../wire/json.js";
 import { INVALID_PARAMS, type Invocation, METHOD_NOT_FOUND, type Reply } from "../../wire/message.js";
-import { hasRounds, LIST_CHANGES, META, metaOf, VERSION_2026, withMeta } from "../../wire/protocol.js";
+import {
+  hasRounds,
+  LIST_CHANGES,
+  LOG_LEVELS,
+  META,
+  metaOf,
+  VERSION_2026,
+  withMeta,
+} from "../../wire/protocol.js";
 import { isBroadcast, type Outbound } from "../upstream/connection.js";
 import type { Crossing } from "./crossing.js";
 import { acrossEras, withoutEnvelope } from "./envelope.js";
@@ -10,7 +18,6 @@ import { isWatched } from "./within-2025.js";
 const ONLY_2025 = /^(?:ping|logging\/setLevel|resources\/(?:un)?subscribe|tasks\/.*)$/;
 const CACHEABLE =
   /^(?:server\/discover|(?:tools|prompts|resources|resources\/templates)\/list|resources\/read)$/;
-const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 const RESOURCE_NOT_FOUND_2025 = -32002;
 
 /** A 2026 client and a 2025 server. */

@@ -11,7 +11,7 @@ import {
   type Reply,
   RpcError,
 } from "../../wire/message.js";
-import { META, metaOf } from "../../wire/protocol.js";
+import { LOG_LEVELS, META, metaOf } from "../../wire/protocol.js";
 import type { Crossing } from "./crossing.js";
 import {
   acrossEras,
@@ -32,7 +32,8 @@ export async function to2026(request: Invocation, crossing: Crossing): Promise<R
   const { method, params } = request;
   if (method === "resources/subscribe") session?.uris.add(stringOf(params?.uri));
   if (method === "resources/unsubscribe") session?.uris.delete(stringOf(params?.uri));
-  if (method === "logging/setLevel" && session) session.logLevel = stringOf(params?.level);
+  if (method === "logging/setLevel" && session)
+    session.logLevel = LOG_LEVELS.find((level) => level === params?.level);
   await session?.feed.follow(crossing);
 
   if (method === "initialize") return { result: initializeResultOf(connection.greeting, peer.version) };

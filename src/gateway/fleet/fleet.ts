@@ -66,7 +66,7 @@ export class Fleet {
 
   /** Has the owner answer the request. False, with the request untouched, if that is this replica's to do. */
   async forward(endpoint: Endpoint, visit: Visit): Promise<boolean> {
-    const { request, response, principal } = visit;
+    const { request, principal } = visit;
     if (cameInParcel(request)) return false;
     const caller = { principal, token: bearerToken(request.headers.authorization) };
     const sessionless = request.method === "POST" && request.headers["mcp-protocol-version"] === VERSION_2026;
@@ -77,9 +77,9 @@ export class Fleet {
     const found = await finding.catch(() => undefined);
     if (found?.node === this.self.id && !found.draining) return false;
 
-    const message = request.method === "POST" ? await readMessage(request) : undefined;
+    const message = request.method === "POST" ? await readMessage(request, visit.tab) : undefined;
     visit.message = message;
-    const relay = new Relay(response);
+    const relay = new Relay(visit.output);
     try {
       relay.finish(await this.#deliver(subject, await finding, parcelOf(request, message), message, relay));
     } catch (error) {

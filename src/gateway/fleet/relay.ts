@@ -1,12 +1,10 @@
 import type { ServerResponse } from "node:http";
 import type { Exchange } from "../../hop/protocol.js";
 import type { Json } from "../../wire/json.js";
-import { MAX_MESSAGE_BYTES, type Message } from "../../wire/message.js";
+import type { Response } from "../../wire/message.js";
+import type { Output } from "../http/output.js";
 import { Responder } from "../http/responder.js";
 import type { Answer } from "./parcel.js";
-
-/** A client that has stopped reading is dropped when this much waits for it. */
-const MAX_UNREAD_BYTES = 2 * MAX_MESSAGE_BYTES;
 
 /** Passes the owner's response on to the client, as it comes. */
 export class Relay implements Exchange {
@@ -14,7 +12,11 @@ export class Relay implements Exchange {
   /** The start of an event whose end has not come. It is held back, so that an error can always follow. */
   #partial = "";
 
-  constructor(private readonly response: ServerResponse) {
+  private readonly response: ServerResponse;
+
+  constructor(private readonly output: Output) {
+    const { response } = output;
+    this.response = response;
     const left = new AbortController();
     if (response.destroyed) left.abort();
     response.once("close", () => response.writableEnded || left.abort());
@@ -34,8 +36,7 @@ export class Relay implements Exchange {
     }
     this.#partial += event;
     if (!event.endsWith("\n")) return;
-    if (response.writableLength > MAX_UNREAD_BYTES) response.destroy();
-    else response.write(this.#partial);
+    this.output.write(this.#partial);
     this.#partial = "";
   };
 
@@ -43,11 +44,11 @@ export class Relay implements Exchange {
     const { response } = this;
     if (!response.headersSent)
       response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) });
-    response.end(body);
+    this.output.end(body);
   }
 
   /** Answers in the owner's place. */
-  fail(reply: Message): void {
-    new Responder(this.response, { json: true, events: false }).finish(reply);
+  fail(reply: Response): void {
+    new Responder(this.output, { json: true, events: false }).finish(reply);
   }
 }

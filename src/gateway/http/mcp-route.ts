@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { bearerToken, type Resource, requireScopes } from "../../auth/authenticator.js";
 import type { Principal } from "../../auth/principal.js";
 import type { Catalog } from "../../catalog/catalog.js";
+import type { Limiter } from "../../guard/limits.js";
 import type { Vault } from "../../store/vault.js";
 import { stringOf } from "../../wire/json.js";
 import {
@@ -16,9 +17,11 @@ import {
   RpcError,
   UNSUPPORTED_VERSION,
 } from "../../wire/message.js";
+import type { Tab } from "../budget.js";
 import type { Endpoint } from "../endpoint.js";
 import { helloOfInitialize, type Peer, UNINTRODUCED } from "../peer.js";
 import { checkMirrors, checkParamMirrors, paramHeadersOf } from "./mirrors.js";
+import type { Output } from "./output.js";
 import { acceptsOf, HttpError, readMessage } from "./reading.js";
 import { Responder } from "./responder.js";
 import { type OpenSession, Sessions } from "./sessions.js";
@@ -36,6 +39,8 @@ export interface Visit {
   request: IncomingMessage;
   response: ServerResponse;
   principal: Principal;
+  tab: Tab;
+  output: Output;
   /** Set once it has been read, so that an error can carry its id. */
   message?: Message;
 }
@@ -49,8 +54,9 @@ export class McpRoute {
     readonly resource: Resource,
     private readonly toolScopes: ReadonlyMap<string, readonly string[] | undefined>,
     vault: Vault,
+    private readonly limits: { sessions: number; limiter?: Limiter },
   ) {
-    this.#sessions = new Sessions(endpoint, vault);
+    this.#sessions = new Sessions(endpoint, vault, limits.sessions);
   }
 
   async handle(visit: Visit): Promise<void> {
@@ -59,7 +65,7 @@ export class McpRoute {
     const open =
       request.method === "GET" || request.method === "DELETE" ? await this.#sessionOf(visit) : undefined;
     if (!open) throw new HttpError(405, "Use POST.", { allow: "POST" });
-    if (request.method === "GET") return this.#stream(open, response);
+    if (request.method === "GET") return this.#stream(open, visit);
     await this.#sessions.end(principal, open.id);
     response.writeHead(200).end();
   }
@@ -70,7 +76,7 @@ export class McpRoute {
 
   async #post(visit: Visit): Promise<void> {
     const { request, response, principal } = visit;
-    const message = await readMessage(request);
+    const message = await readMessage(request, visit.tab);
     visit.message = message;
     if (isResponse(message)) {
       const open = await this.#sessionOf(visit);
@@ -87,7 +93,7 @@ export class McpRoute {
       : stateless
         ? undefined
         : await this.#sessionOf(visit);
-    const caller = { principal, token: bearerToken(request.headers.authorization) };
+    const caller = { principal, token: bearerToken(request.headers.authorization), tab: visit.tab };
     const peer = { ...(stateless ?? open?.session.hello ?? UNINTRODUCED), caller };
     if (starts && open) response.setHeader("mcp-session-id", open.id);
     if (isRequest(message)) return this.#request(visit, message, peer, open);
@@ -97,7 +103,12 @@ export class McpRoute {
     response.writeHead(202).end();
   }
 
-  async #request({ request, response, principal }: Visit, message: Request, peer: Peer, open?: OpenSession) {
+  async #request(
+    { request, response, output, principal }: Visit,
+    message: Request,
+    peer: Peer,
+    open?: OpenSession,
+  ) {
     const { headers } = request;
     const accepts = acceptsOf(headers);
     if (!accepts.json && !accepts.events)
@@ -108,7 +119,7 @@ export class McpRoute {
     const cancel = new AbortController();
     if (request.socket.destroyed) return;
     response.once("close", () => response.writableEnded || cancel.abort());
-    const responder = new Responder(response, accepts);
+    const responder = new Responder(output, accepts);
     const run = () =>
       this.endpoint.request(message, {
         peer,
@@ -123,18 +134,21 @@ export class McpRoute {
       peer.era === 2026 || reply?.error?.code === HEADER_MISMATCH
         ? STATUS_2026.get(reply?.error?.code ?? 0)
         : 200;
-    responder.finish(reply && { id: message.id, ...reply }, status);
+    responder.finish(reply && { id: message.id, ...reply }, status, message.method);
   }
 
   /** The 2025 stream for what belongs to no request. A newer one replaces it. */
-  #stream(open: OpenSession, response: ServerResponse): void {
-    const responder = new Responder(response, { json: false, events: true });
+  #stream(open: OpenSession, { response, output, principal }: Visit): void {
+    if (response.destroyed) return;
+    const leave = this.limits.limiter?.enter(principal);
+    const responder = new Responder(output, { json: false, events: true });
     const endStream = () => responder.finish();
     open.endStream?.();
     open.endStream = endStream;
     responder.open();
     const detach = open.session.attach(responder.send);
     response.once("close", () => {
+      leave?.();
       detach();
       if (open.endStream === endStream) open.endStream = undefined;
     });

@@ -1,12 +1,9 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
-import {
-  INVALID_REQUEST,
-  MAX_MESSAGE_BYTES,
-  type Message,
-  parseMessageBytes,
-  RpcError,
-} from "../../wire/message.js";
-import { TOO_LARGE } from "../lines.js";
+import { bounds, tooLarge } from "../../wire/bounds.js";
+import { INVALID_REQUEST, type Message, parseMessageBytes, RpcError } from "../../wire/message.js";
+import { scaleFor, type Tab } from "../budget.js";
+
+const JOIN_EVERY = 1024;
 
 /** A request that is refused with an HTTP status of its own. */
 export class HttpError extends RpcError {
@@ -26,31 +23,49 @@ export function acceptsOf({ accept = "*/*" }: IncomingHttpHeaders): { json: bool
   };
 }
 
-export async function readMessage(request: IncomingMessage): Promise<Message> {
+export async function readMessage(request: IncomingMessage, tab: Tab): Promise<Message> {
   const { "content-type": type = "", "content-encoding": encoding = "identity" } = request.headers;
   if (!/^application\/json\s*(?:;|$)/i.test(type))
     throw new HttpError(415, "Content-Type must be application/json.");
   if (encoding.toLowerCase() !== "identity") throw new HttpError(415, "Send the request uncompressed.");
 
-  return parseMessageBytes(await readBody(request, MAX_MESSAGE_BYTES, TOO_LARGE));
+  const weigh = scaleFor(tab, "request");
+  return parseMessageBytes(await readBody(request, bounds.bytes, tooLarge, weigh), weigh);
 }
 
+/** `weigh` hears the size as soon as it is known, and may throw. The rest of a refused body is thrown away. */
 export async function readBody(
   request: IncomingMessage,
   maxBytes: number,
-  tooLarge: string,
+  complaint: () => string,
+  weigh?: (bytes: number) => void,
 ): Promise<Buffer> {
-  if (Number(request.headers["content-length"]) > maxBytes) throw new HttpError(413, tooLarge);
+  const check = (bytes: number) => {
+    if (bytes > maxBytes) throw new HttpError(413, complaint());
+    weigh?.(bytes);
+  };
+  const declared = Number(request.headers["content-length"] ?? 0);
+  check(declared);
   return new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    request.on("data", (chunk: Buffer) => {
+    let count = 0;
+    const take = (chunk: Buffer) => {
       size += chunk.length;
-      if (size <= maxBytes) return void chunks.push(chunk);
-      chunks.length = 0;
-      reject(new HttpError(413, tooLarge));
-    });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
-    request.on("error", () => reject(new HttpError(400, "The request broke off.")));
+      chunks.push(chunk);
+      // Each chunk is an object, so a body that comes in single bytes would take a hundred times its size.
+      if (++count % JOIN_EVERY === 0) chunks.push(Buffer.concat(chunks.splice(-JOIN_EVERY)));
+      try {
+        if (size > declared) check(size);
+      } catch (error) {
+        chunks.length = 0;
+        request.off("data", take);
+        reject(error);
+      }
+    };
+    const brokeOff = () => reject(new HttpError(400, "The request broke off."));
+    if (request.destroyed) brokeOff();
+    request.on("data", take).on("error", brokeOff);
+    request.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
   });
 }

@@ -12,6 +12,7 @@ import { Refusal } from "../../wire/refusal.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { State } from "../state.js";
 import { assertionKeys } from "../upstream/credentials.js";
+import type { Intake } from "./intake.js";
 import type { McpRoute, Visit } from "./mcp-route.js";
 import type { Origins } from "./origins.js";
 import { HttpError } from "./reading.js";
@@ -34,6 +35,7 @@ export interface Site {
   routes: McpRoute[];
   origins: Origins;
   authenticator: Authenticator;
+  intake: Intake;
   state: State;
 }
 
@@ -64,9 +66,17 @@ export function createRouter(site: Site): RequestListener {
     if (route) {
       seen.server = route.resource.name;
       const principal = await authenticator.authenticate(request.headers.authorization, route.resource);
-      const visit = Object.assign(seen, { request, response, principal });
-      if (fleet && (await fleet.forward(route.endpoint, visit))) return;
-      return route.handle(visit);
+      const admitted = site.intake.admit(principal, request, response);
+      if (!admitted) return;
+      const visit = Object.assign(seen, { request, response, principal }, admitted);
+      // A client that leaves frees nothing until the work on its request has stopped.
+      const letGo = visit.tab.keep();
+      try {
+        if (!fleet || !(await fleet.forward(route.endpoint, visit))) await route.handle(visit);
+      } finally {
+        letGo();
+      }
+      return;
     }
     const described = path.startsWith(METADATA_PATH) && byPath.get(path.slice(METADATA_PATH.length));
     if (described) return sendJson(response, 200, authenticator.metadata(described.resource));
@@ -92,6 +102,8 @@ export function createRouter(site: Site): RequestListener {
       }
       if (error instanceof HttpError) return fail(error.status, error.toReply(), error.headers);
       if (error instanceof RpcError) return fail(400, error.toReply());
+      if (error instanceof Refusal && error.code === "rate_limited")
+        return fail(429, error.toReply(""), { "retry-after": String(error.details.retryAfter ?? 1) });
       log.error({ server, cause: messageOf(error.cause ?? error) }, "A request could not be served.");
       if (error instanceof Refusal) return fail(503, error.toReply(""), { "retry-after": "1" });
       fail(

@@ -4,6 +4,7 @@ import type { CredentialSettings } from "../../config/auth.js";
 import type { UserKeySettings } from "../../config/user-key.js";
 import type { Log } from "../../events/log.js";
 import type { Vault } from "../../store/vault.js";
+import type { Tab } from "../budget.js";
 import { assertionCredentials, assertionKeys } from "./assertion.js";
 import { grantCredentials } from "./oauth-grants.js";
 import { UserKeys } from "./user-keys.js";
@@ -14,6 +15,8 @@ export interface Caller {
   principal: Principal;
   /** The client's bearer token. Only ever sent to its issuer, for exchange. Background work has none. */
   token?: string;
+  /** Of the HTTP request that the caller came with. */
+  tab?: Tab;
 }
 
 /** How the guard proves itself, or its user, to one server. */

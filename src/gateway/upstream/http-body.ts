@@ -2,11 +2,14 @@ import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
-import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../../wire/message.js";
-import { TOO_LARGE } from "../lines.js";
+import { bounds, tooLarge } from "../../wire/bounds.js";
+import { MalformedMessage, type Message, parseMessage } from "../../wire/message.js";
 import { unreadable } from "./link.js";
 
 type HttpResponse = Pick<Dispatcher.ResponseData, "headers" | "body">;
+
+/** Hears how much a message takes, and throws if there is no room for it. */
+type Weigh = (bytes: number) => void;
 
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
@@ -27,12 +30,13 @@ export function isEventStream({ headers }: HttpResponse): boolean {
 }
 
 /** The limit applies after decompression. */
-export async function readText(response: HttpResponse): Promise<string> {
+export async function readText(response: HttpResponse, weigh?: Weigh): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of decompressed(response)) {
     size += chunk.length;
-    if (size > MAX_MESSAGE_BYTES) throw unreadable(TOO_LARGE);
+    if (size > bounds.bytes) throw unreadable(tooLarge());
+    weigh?.(size);
     chunks.push(chunk);
   }
   return decoder.decode(Buffer.concat(chunks));
@@ -43,13 +47,14 @@ export async function readEvents(
   response: HttpResponse,
   bookmark: Bookmark,
   receive: (message: Message) => void,
+  weigh?: Weigh,
 ) {
   let unfinished = 0;
   const parser = createParser({
     onEvent({ id, event = "message", data }) {
       unfinished = 0;
       bookmark.lastEventId = id ?? bookmark.lastEventId;
-      if (event === "message" && data.trim() !== "") receive(parseFromServer(data));
+      if (event === "message" && data.trim() !== "") receive(parseFromServer(data, weigh));
     },
     onComment(comment) {
       unfinished -= comment.length;
@@ -62,7 +67,8 @@ export async function readEvents(
   let endsInCr = false;
   for await (const chunk of decompressed(response)) {
     unfinished += chunk.length;
-    if (unfinished > MAX_MESSAGE_BYTES) throw unreadable(TOO_LARGE);
+    if (unfinished > bounds.bytes) throw unreadable(tooLarge());
+    weigh?.(Math.max(unfinished, 0));
     const text = streamDecoder.decode(chunk, { stream: true });
     if (text === "") continue;
     // The parser would hold back a final CR, and with it an event, to see whether LF follows.
@@ -71,11 +77,11 @@ export async function readEvents(
   }
 }
 
-export function parseFromServer(text: string): Message {
+export function parseFromServer(text: string, weigh?: Weigh): Message {
   try {
-    return parseMessage(text);
+    return parseMessage(text, weigh);
   } catch (error) {
-    throw unreadable((error as Error).message);
+    throw error instanceof MalformedMessage ? unreadable(error.message) : error;
   }
 }
 

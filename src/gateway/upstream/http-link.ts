@@ -14,6 +14,7 @@ import {
   UNSUPPORTED_VERSION,
 } from "../../wire/message.js";
 import { Refusal } from "../../wire/refusal.js";
+import { scaleFor } from "../budget.js";
 import type { Caller, Credentials } from "./credentials.js";
 import { type Bookmark, isEventStream, parseFromServer, readEvents, readText } from "./http-body.js";
 import { type Link, type LinkEvents, type Sending, ServerFailure } from "./link.js";
@@ -52,6 +53,7 @@ export class HttpLink implements Link {
 
   async send(message: Message, sending: Sending): Promise<void> {
     const { signal, receive } = sending;
+    const weigh = scaleFor(sending.caller.tab, "reply");
     let answered = !isRequest(message);
     const take = (incoming: Message) => {
       answered = (receive?.(incoming) ?? false) || answered;
@@ -63,11 +65,11 @@ export class HttpLink implements Link {
       if (isRequest(message) && message.method === "initialize" && typeof id === "string")
         this.session.id = id;
       if (answered) return await response.body.dump();
-      if (!isEventStream(response)) take(parseFromServer(await readText(response)));
+      if (!isEventStream(response)) take(parseFromServer(await readText(response, weigh), weigh));
 
       // A 2025 server may end a stream early, and expects to be asked for the rest.
       for (const bookmark: Bookmark = {}; isEventStream(response); ) {
-        await readEvents(response, bookmark, take);
+        await readEvents(response, bookmark, take, weigh);
         if (answered || !this.session.version || bookmark.lastEventId === undefined) break;
         await sleep(bookmark.retryMs ?? RETRY_MS, undefined, { signal });
         response = await this.#request("GET", {
@@ -158,9 +160,9 @@ export class HttpLink implements Link {
   }
 
   /** The JSON-RPC error in a failed response. Throws if there is none, or if the session is gone. */
-  async #errorIn(response: Dispatcher.ResponseData, { headers }: Sending): Promise<Message> {
+  async #errorIn(response: Dispatcher.ResponseData, { headers, caller }: Sending): Promise<Message> {
     const status = response.statusCode;
-    const text = await readText(response);
+    const text = await readText(response, scaleFor(caller.tab, "reply"));
     const error = errorOf(text);
     const { id, version } = this.session;
     const isUnknown = id && (status === 404 || (status === 400 && /session|not initialized/i.test(text)));

@@ -1,4 +1,5 @@
 import { Agent } from "undici";
+import { keyOf } from "../../auth/principal.js";
 import { Undelivered } from "../../guard/call.js";
 import type { Vault } from "../../store/vault.js";
 import { SECOND } from "../../wire/duration.js";
@@ -14,7 +15,7 @@ import { discover, initialize, speaksNoMcp } from "./handshake.js";
 import { HttpLink } from "./http-link.js";
 import type { OpenLink } from "./link.js";
 import { resumeOrGreet } from "./saved-session.js";
-import { type Greet, keyOf, Upstream, type UpstreamOptions } from "./upstream.js";
+import { type Greet, Upstream, type UpstreamOptions } from "./upstream.js";
 
 const SKIP_DOWN_MS = 2 * SECOND;
 

@@ -95,7 +95,9 @@ export function stdioLink(name: string, command: Command, log: Log, userKey?: st
 
     return {
       streams: false,
-      send: async (message) => void child.stdin.write(`${stringifyJson({ jsonrpc: "2.0", ...message })}\n`),
+      // What the server has not read is still the caller's, even if the call is cancelled.
+      send: async (message, { caller }) =>
+        void child.stdin.write(`${stringifyJson({ jsonrpc: "2.0", ...message })}\n`, caller.tab?.keep()),
       close,
     };
   };

@@ -1,4 +1,4 @@
-import type { Principal } from "../../auth/principal.js";
+import { keyOf } from "../../auth/principal.js";
 import type { CatalogCache } from "../../catalog/catalog.js";
 import type { Site } from "../../handles/kind.js";
 import { MINUTE } from "../../wire/duration.js";
@@ -18,10 +18,6 @@ export interface UpstreamOptions {
 
 /** Runs the handshake, and names the instance. Undefined if the server is of no use on this link. */
 export type Greet = (connection: Connection) => Promise<string | undefined>;
-
-export function keyOf({ issuer, subject }: Principal): string {
-  return JSON.stringify([issuer, subject]);
-}
 
 /** One configured server, as the connections that are open to it. */
 export abstract class Upstream {

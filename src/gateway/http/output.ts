@@ -1,0 +1,47 @@
+import type { ServerResponse } from "node:http";
+import type { Tab } from "../budget.js";
+
+/** A response's body. A client that leaves too much of it unread, or for too long, is disconnected. */
+export class Output {
+  #deadline?: NodeJS.Timeout;
+
+  constructor(
+    readonly response: ServerResponse,
+    private readonly tab: Tab,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Takes the room for the last piece, in place of the server's message that it was made from. */
+  hasRoomToEnd(text: string): boolean {
+    this.tab.hold("reply", 0);
+    return this.#hold(text);
+  }
+
+  write(text: string): void {
+    if (!this.#hold(text)) this.response.destroy();
+    else if (!this.response.write(text)) this.#awaitReader();
+  }
+
+  end(text: string): void {
+    if (!this.hasRoomToEnd(text)) return void this.response.destroy();
+    // A short text is in the kernel's hands at once.
+    if (this.response.end(text).writableLength > 0) this.#awaitReader();
+  }
+
+  #hold(text: string): boolean {
+    return this.tab.hold("unread", this.response.writableLength + text.length);
+  }
+
+  #awaitReader(): void {
+    const { response } = this;
+    if (this.#deadline || response.destroyed) return;
+    this.#deadline = setTimeout(() => response.destroy(), this.timeoutMs).unref();
+    const caughtUp = () => {
+      clearTimeout(this.#deadline);
+      this.#deadline = undefined;
+      this.tab.hold("unread", 0);
+      response.off("drain", caughtUp).off("close", caughtUp);
+    };
+    response.on("drain", caughtUp).on("close", caughtUp);
+  }
+}
