@@ -15,7 +15,7 @@ it("one user's flood of sessions ends no call of another's, and no session is fo
     policy: { name: "one" },
     upstream: { audience: new Audience(), whoIs: () => "" },
   };
-  const sessions = new Sessions(endpoint, state.vault);
+  const sessions = new Sessions(endpoint, state.vault, 1000);
   atEnd(() => sessions.close());
   const ada = { ...LOCAL_USER, subject: "ada" };
   const [busy, idle] = [await sessions.create(ada, UNINTRODUCED), await sessions.create(ada, UNINTRODUCED)];
