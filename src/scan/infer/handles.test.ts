@@ -66,6 +66,11 @@ describe("inferHandles", () => {
   it.each([
     ["is polled", [tool("run_export"), tool("get_export_status", "", { id: "" })], "run_export"],
     ["is stopped", [tool("log_tail"), tool("stop_log_tail", "", { id: "" })], "log_tail"],
+    [
+      "is closed without a noun",
+      [tool("serial_open"), tool("serial_close", "", { port_handle: "" })],
+      "serial_open",
+    ],
     ["is made by its first use", [tool("ask", "", { "session_id?": "" })], undefined],
   ])("finds state that %s", (_, tools, minter) => {
     expect(inferHandles(tools).handles.map(({ mintedBy }) => mintedBy[0])).toEqual([minter]);

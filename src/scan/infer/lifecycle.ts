@@ -81,6 +81,7 @@ function* keysOf(tool: Tool): Generator<string> {
   const objects =
     tool.nouns.length > 0 ? [1, 2, 3].map((n) => phrase(tool.nouns.slice(-n))) : spelledOut(tool.summary);
   if (tool.words.includes("connect") || tool.words.includes("disconnect")) objects.push("connection");
+  if (tool.nouns.length === 0 && hasVerb(tool, START_VERBS)) yield "does ";
   for (const object of objects) {
     if (tool.verbs.includes("list")) yield `lists ${object}`;
     if (looksUp(tool) && tool.words.includes("search")) yield `finds ${object}`;
@@ -137,6 +138,7 @@ function lifecycleAs(subject: string[], candidate: Candidate, index: ToolIndex):
     .flatMap((key) => index.find("returns", key))
     .filter((tool) => !takers.has(tool) || begins(tool));
   const closers = [...takers.keys()].filter((tool) => closes(tool, head, takers));
+  // A closer without a noun pairs with a starter without one: `open` and `close`.
   const doers = [subject, ...closers.map(({ nouns }) => nouns)].flatMap((words) =>
     index.find("does", phrase(words)),
   );
