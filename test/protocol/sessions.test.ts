@@ -8,7 +8,7 @@ import { Audience } from "../../src/gateway/upstream/audience.js";
 import type { Loose } from "../fixtures/server/rpc.js";
 import { atEnd, envFor, scratch } from "../support/cli.js";
 
-it("one user's flood of sessions ends no call of another's, and no session is forgotten", async () => {
+it("one user's flood of sessions ends no call of another's, and none of their sessions", async () => {
   const state = await openState({ store: "memory" }, silentLog, envFor(scratch()));
   atEnd(state.close);
   const endpoint: Loose = {
@@ -25,6 +25,6 @@ it("one user's flood of sessions ends no call of another's, and no session is fo
   for (let count = 0; count < 10_000; count++) await sessions.create(LOCAL_USER, UNINTRODUCED);
   expect(call.signal.aborted).toBe(false);
   const found = await sessions.find(ada, idle.id);
-  expect(found).not.toBe(idle);
+  expect(found).toBe(idle);
   expect(found.session.hello).toEqual(UNINTRODUCED);
 });
