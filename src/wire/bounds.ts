@@ -14,9 +14,12 @@ export const bounds = {
   weight: Number.POSITIVE_INFINITY,
 };
 
-/** A text's length and a surcharge for its values, since `[{},{},…]` takes twenty times its length once parsed. */
-export function weightOf(length: number, containers: number, commas: number): number {
-  return length + 16 * containers + 4 * commas;
+/**
+ * A text's length and a surcharge for its values, since `[{},{},…]` takes twenty times its length once parsed.
+ * Strings count as objects, because each is inspected on its own.
+ */
+export function weightOf(length: number, objects: number, commas: number): number {
+  return length + 16 * objects + 4 * commas;
 }
 
 export function tooLarge(): string {

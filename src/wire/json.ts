@@ -106,14 +106,17 @@ function numberAt(text: string, start: number): string {
 function findInexactNumbers(text: string, weigh?: (weight: number) => void): number[] {
   const found: number[] = [];
   let depth = 0;
-  let containers = 0;
+  let objects = 0;
   let commas = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charAt(at);
-    if (char === '"') at = closingQuote(text, at);
-    else if (char === ",") commas++;
+    if (char === '"') {
+      // Inspection keeps the path to each string.
+      objects += 1 + (depth >> 3);
+      at = closingQuote(text, at);
+    } else if (char === ",") commas++;
     else if (char === "{" || char === "[") {
-      containers++;
+      objects++;
       if (++depth > bounds.depth) throw new NestingError();
     } else if (char === "}" || char === "]") depth--;
     else if (char === "-" || (char >= "0" && char <= "9")) {
@@ -122,7 +125,7 @@ function findInexactNumbers(text: string, weigh?: (weight: number) => void): num
       at += digits.length - 1;
     }
   }
-  weigh?.(weightOf(text.length, containers + found.length, commas));
+  weigh?.(weightOf(text.length, objects + found.length, commas));
   return found;
 }
 

@@ -79,6 +79,9 @@ it("refuses a body that is too large, too deep or too dense", async () => {
   expect((await withValue(`"${"a".repeat(20 * MB)}"`)).status).toBe(413);
   expect((await withValue("[".repeat(70) + "]".repeat(70))).error.message).toContain("64 levels");
   expect((await withValue(`[${"{},".repeat(4 * MB)}{}]`)).error.message).toContain("more values");
+  expect((await withValue(`[${'"ab",'.repeat(1.5 * MB)}0]`)).error.message).toContain("more values");
+  const deepStrings = `${"[".repeat(60)}${'"ab",'.repeat(MB / 2)}0${"]".repeat(60)}`;
+  expect((await withValue(deepStrings)).error.message).toContain("more values");
   expect((await withValue(`[${"{},".repeat(MB / 2)}{}]`)).result.content[0].text).toBe("ok");
 });
 
