@@ -7,6 +7,7 @@ const QUERY_SECONDS = Number(process.env.QUERY_SECONDS || 15);
 const LOAD_SECONDS = 120;
 const MAX_PARALLEL = 4;
 const MAX_CURSORS = 32;
+const OUT_OF_MEMORY = "The query needed more memory than this server allows.";
 
 let cursors = 0;
 
@@ -22,7 +23,7 @@ export class Engine {
   constructor(private readonly onStop = () => {}) {
     this.#child.on("message", (reply) => this.#settle?.(reply as object));
     this.#child.on("error", () => this.stop("The query engine failed."));
-    this.#child.on("exit", () => this.stop("The query needed more memory than this server allows."));
+    this.#child.on("exit", () => this.stop(OUT_OF_MEMORY));
   }
 
   static forCursor(): Engine {
@@ -56,7 +57,8 @@ export class Engine {
     });
     clearTimeout(timer);
     signal?.removeEventListener("abort", cancel);
-    if (error !== undefined) throw new Error(error);
+    // DuckDB's own message advises settings that the caller cannot change.
+    if (error !== undefined) throw new Error(error.startsWith("Out of Memory") ? OUT_OF_MEMORY : error);
     return value as Awaited<ReturnType<Operations[Name]>>;
   }
 

@@ -91,7 +91,7 @@ async function settleText(db: DuckDBConnection, column: string): Promise<string 
       SELECT avg(regexp_full_match(v, '[-+(\p{Sc} ]*\pN[\pN\pZ.,''/:-]*[\p{Sc}%)]?|${DATE_IN_WORDS}')::INT) > 0.5,
         -- 34,50 has a decimal comma, but 1,249 alone could mean either.
         bool_and(regexp_full_match(v, '-?\d+(,\d+)?')) AND bool_or(regexp_matches(v, ',(\d\d?|\d{4,})$')),
-        left(first(v ORDER BY regexp_matches(v, '^\pN')) FILTER (try_cast(v AS DOUBLE) IS NULL), 40)
+        left(arg_min(v, regexp_matches(v, '^\pN')::INT) FILTER (try_cast(v AS DOUBLE) IS NULL), 40)
       FROM (SELECT ${column} AS v FROM data)`,
   );
   if (decimalComma) {

@@ -167,6 +167,9 @@ describe("limits", () => {
   test("a query is stopped at its time or memory limit, and others go on", async () => {
     const slow = query("SELECT sum(hash(i)) FROM range(1000000000000) AS numbers(i)");
     expect((await query("SELECT length(repeat('x', 2000000000))")).text).toMatch(/memory|time limit/i);
+    expect((await query("SELECT len(list(i)) FROM range(2000000000) AS numbers(i)")).text).toMatch(
+      /more memory than this server allows|time limit/,
+    );
     expect((await slow).text).toContain("time limit of 8 seconds");
     expect((await query("FROM data")).data.rows).toEqual(ROWS);
   });
