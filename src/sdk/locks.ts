@@ -12,7 +12,7 @@ const MAX_WAIT_MS = MINUTE;
 export interface Lock {
   /** What was read in the step that took the lock. */
   outcome: Outcome;
-  /** Commits `alongside` too, if the lock is still held. Never rejects. */
+  /** Commits `alongside` too. Never rejects. */
   release(alongside: Write[]): Promise<void>;
 }
 
@@ -34,7 +34,7 @@ export class Locks {
       keys.map((key) => ({ key: `lock/${key}`, expect, value, ttlMs: LOCK_MS }));
 
     const deadline = performance.now() + MAX_WAIT_MS;
-    const endTurn = await this.#turns.take(keys);
+    const endTurn = await this.#takeTurn(keys);
     let outcome: Outcome;
     try {
       for (let pause = 2; ; pause = Math.min(pause * 2, 50)) {
@@ -54,14 +54,30 @@ export class Locks {
     const release = async (alongside: Write[]) => {
       clearInterval(renewal);
       const write = [...change(holder, null), ...alongside];
-      // Worth repeating for as long as the lease lasts.
-      for (let waited = 0; !(await attempt(write)) && waited < LOCK_MS; waited += SECOND) {
-        endTurn();
-        await sleep(SECOND);
-      }
+      let released = await attempt(write);
+      // The lease has lapsed. A repeat could not tell that from an attempt that landed unacknowledged.
+      if (released?.committed === false && alongside.length > 0) await attempt(alongside);
       endTurn();
+      // Worth repeating for as long as the lease lasts.
+      for (let waited = 0; !released && waited < LOCK_MS; waited += SECOND) {
+        await sleep(SECOND);
+        released = await attempt(write);
+      }
     };
     return { outcome, release };
+  }
+
+  /** A handler that hangs must not keep the calls behind it waiting for ever. */
+  #takeTurn(keys: string[]): Promise<() => void> {
+    if (!this.#turns.isTaken(keys)) return this.#turns.take(keys);
+    const turn = this.#turns.take(keys);
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        reject(busy());
+        void turn.then((endTurn) => endTurn());
+      }, MAX_WAIT_MS);
+      void turn.then(resolve).then(() => clearTimeout(timer));
+    });
   }
 }
 

@@ -2,6 +2,10 @@
 export class Turns {
   readonly #last = new Map<string, Promise<void>>();
 
+  isTaken(keys: readonly string[]): boolean {
+    return keys.some((key) => this.#last.has(key));
+  }
+
   /** Queues for all keys at once, so two callers cannot each hold what the other needs. Gives the release. */
   async take(keys: readonly string[]): Promise<() => void> {
     let release = () => {};

@@ -249,6 +249,27 @@ describe("updates", () => {
     expect((await view()).data).toEqual({ items: ["fast"] });
   });
 
+  test("a call behind a handler that hangs is refused after a minute, and later ones run", async () => {
+    const hung = checkpoint();
+    const { add } = await withBasket({}, (tool) => tool === "add" && hung.pass());
+    const first = add("first");
+    await hung.reached;
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    try {
+      let code: string | undefined;
+      void add("second").then((outcome) => (code = outcome.code));
+      await vi.waitFor(() => {
+        vi.advanceTimersByTime(MINUTE);
+        expect(code).toBe("rate_limited");
+      }, 10_000);
+    } finally {
+      vi.useRealTimers();
+      hung.open();
+    }
+    await first;
+    expect((await add("third")).data).toEqual({ items: ["first", "third"] });
+  });
+
   test("a store that is away is a refusal, and service returns with it", async () => {
     const { store, node } = platform();
     let away = true;

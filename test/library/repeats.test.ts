@@ -102,6 +102,17 @@ test("calls that stay connected are never merged, in parallel or in a row", asyn
   expect(results.map(({ data }) => (data.items as string[]).length).sort()).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
 });
 
+test("a call that outlasts its lock and is delivered is not taken for a dropped one", async () => {
+  const { node, clock } = platform();
+  // As when a handler blocks the event loop, so that the lease is not renewed.
+  const { call } = node(shop({}, () => (clock.now += MINUTE)));
+  const baskets = [(await call("alice", "create")).data, (await call("alice", "create")).data];
+  expect(baskets[0]).not.toEqual(baskets[1]);
+  const add = { ...baskets[0], sku: "x" };
+  await call("alice", "add", add);
+  expect((await call("alice", "add", add)).data).toEqual({ items: ["x", "x"] });
+});
+
 test("with rotation, the old handle replays its own write and is superseded for anything else", async () => {
   const { call } = platform().node(shop({ rotate: true }));
   const first = (await call("alice", "create")).data;
