@@ -28,10 +28,10 @@ const serverUrl = httpUrl.refine(
 );
 
 const tool = z.strictObject({
-  readOnly: flag.optional(),
-  trusted: flag.optional(),
+  readOnly: flag.optional().describe("Overrides the tool's readOnlyHint."),
+  trusted: flag.optional().describe("Overrides the server's `trusted`."),
   ...toolGateFields,
-  scopes: scopeList.optional(),
+  scopes: scopeList.optional().describe("Scopes that its callers need."),
 });
 
 const PROCESS_KEYS = ["env", "cwd"] as const;
@@ -39,28 +39,39 @@ const HTTP_KEYS = ["headers", "credentials"] as const;
 
 export const serverSchema = z
   .strictObject({
-    url: oneOrMany(serverUrl).optional(),
+    url: oneOrMany(serverUrl).optional().describe("Its Streamable HTTP address, or those of its replicas."),
     command: z
       .array(word, "must be a list of words, such as [node, server.js]")
       .min(1, "must name a program")
-      .optional(),
-    env: z.record(z.string(), word).optional(),
-    cwd: name.optional(),
+      .optional()
+      .describe("The program and its arguments. No shell is involved."),
+    env: z.record(z.string(), word).optional().describe("The process's environment variables."),
+    cwd: name.optional().describe("The process's folder, relative to this file."),
     client: z
-      .strictObject({ file: name, entry: z.array(z.string()) })
+      .strictObject({
+        file: name.describe("The client's config."),
+        entry: z.array(z.string()).describe("The keys that lead to the entry."),
+      })
       .optional()
       .describe("The entry of a client's config that starts this server, so that `check` can reach it."),
-    showStderr: flag.default(false),
-    shared: flag.default(false),
-    timeout: duration.default(5 * MINUTE),
-    idle: duration.optional(),
-    maxProcesses: z.coerce.number("must be a number").int().min(1, "must be at least 1").default(64),
+    showStderr: flag
+      .default(false)
+      .describe("Whether `serve` shows the process's log, which may hold handles."),
+    shared: flag.default(false).describe("All users share one process, or one connection to a 2025 server."),
+    timeout: duration.default(5 * MINUTE).describe("How long it may be silent about a call. Default: 5m."),
+    idle: duration.optional().describe("How long an unused process or connection is kept."),
+    maxProcesses: z.coerce
+      .number("must be a number")
+      .int()
+      .min(1, "must be at least 1")
+      .default(64)
+      .describe("How many of its processes may run. Default: 64."),
     ...serverAuthFields,
     userKey: userKeySchema.optional(),
-    trusted: flag.default(false),
-    tools: section(z.record(z.string(), tool)),
+    trusted: flag.default(false).describe("Its results are not inspected, and expose nobody."),
+    tools: section(z.record(z.string(), tool)).describe("Rules for single tools, by name."),
     preset: presetName.optional().describe("Ready-made handle rules for a known server."),
-    handles: section(handlesSchema),
+    handles: section(handlesSchema).describe("Its kinds of handle, by name."),
     ...serverCatalogFields,
   })
   .superRefine((server, context) => {
@@ -83,9 +94,14 @@ export const serverSchema = z
   });
 
 export const configSchema = z.strictObject({
-  listen: address.prefault("127.0.0.1:8787"),
-  url: httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment").optional(),
-  origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin)).default([]),
+  listen: address.prefault("127.0.0.1:8787").describe("Where `serve` listens. Default: 127.0.0.1:8787."),
+  url: httpUrl
+    .refine((url) => !/[?#]/.test(url), "must have no query or fragment")
+    .optional()
+    .describe("The public address. Default: http://<listen>."),
+  origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin))
+    .default([])
+    .describe("Web pages on other origins that may call the gateway."),
   store: z
     .string(ADDRESS_HELP)
     .refine(addressOf, ADDRESS_HELP)
@@ -94,27 +110,41 @@ export const configSchema = z.strictObject({
     .describe("A Redis or PostgreSQL URL, or memory. Default: SQLite in the state folder."),
   ...fleetFields,
   auth: authSchema,
-  gate: keyword("off", "flagged", "traced", "strict").default(DEFAULT_POLICY.gate),
-  detector: keyword("off", "flag", "strip", "block").default(DEFAULT_POLICY.detector),
+  gate: keyword("off", "flagged", "traced", "strict")
+    .default(DEFAULT_POLICY.gate)
+    .describe("When a call needs a person's approval. Default: traced."),
+  detector: keyword("off", "flag", "strip", "block")
+    .default(DEFAULT_POLICY.detector)
+    .describe("What happens to text that looks planted. Default: flag."),
   classifier: name
     .describe("A module whose default export looks for planted text beside the built-in detector.")
     .optional(),
-  exposure: duration.default(DEFAULT_POLICY.exposureMs),
+  exposure: duration
+    .default(DEFAULT_POLICY.exposureMs)
+    .describe("How long what an agent was shown counts. Default: 1h."),
   watchOnly,
   approvals: section(
     z.strictObject({
-      ask: keyword("form", "console", "terminal").default(DEFAULT_POLICY.askThrough),
-      ttl: duration.default(DEFAULT_POLICY.approvalTtlMs),
-      wait: duration.default(DEFAULT_POLICY.answerWaitMs),
+      ask: keyword("form", "console", "terminal")
+        .default(DEFAULT_POLICY.askThrough)
+        .describe("Where a person is asked. Default: form."),
+      ttl: duration
+        .default(DEFAULT_POLICY.approvalTtlMs)
+        .describe("How long a question, and then its answer, can be used. Default: 10m."),
+      wait: duration
+        .default(DEFAULT_POLICY.answerWaitMs)
+        .describe("How long an open call waits for an answer. Default: 55s."),
       unattended,
       ...notifyFields,
     }),
-  ),
+  ).describe("How people answer held calls."),
   limits: limitsSchema,
   ...telemetryFields,
   console: consoleSchema,
   lock: lockField,
-  servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))),
+  servers: section(z.record(z.string().regex(SERVER_NAME, SERVER_NAME_HELP), section(serverSchema))).describe(
+    "The servers, by name.",
+  ),
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;
