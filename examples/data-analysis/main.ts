@@ -60,7 +60,7 @@ async function fetch(request: Request): Promise<Response> {
 
 const server = createServer(toNodeHandler({ fetch })).listen(port, host, () => {
   console.log(`Serving ${dataDir} at ${resource}, from port ${(server.address() as AddressInfo).port}.`);
-  if (!issuer) console.log("ISSUER is not set, so callers need a token from: npx handleguard token NAME");
+  if (!issuer) console.log("ISSUER is not set, so get a token with: node dist/cli/main.js token NAME");
 });
 
 for (const signal of ["SIGINT", "SIGTERM"]) {
