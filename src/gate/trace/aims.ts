@@ -41,6 +41,8 @@ const MAX_ORDER = 100;
 /** Every short argument may be an order, and a bulk insert must not count as a call with too many targets. */
 const MAX_ORDERS = 200;
 const HOST_KEY = /url|host|domain|endpoint|server|site/i;
+/** The digits among the words of these are a postcode or a remark, and no recipient. */
+const WORDY_KEY = /location|street|venue|place|instruction|reference|reason|remark|purpose/i;
 const BARE_HOST = /^(?:[\w-]{1,63}\.){1,10}[a-z]{2,24}$/i;
 /** Prose in a script without spaces runs into an address, so `findTargets` stops at such letters. A call may not. */
 const ODD_DOMAIN = /(?<=\S)@[\w.-]{0,255}[[\u0530-\uffff][^\s@,;<>]{0,255}/g;
@@ -161,7 +163,8 @@ function roleOf(target: Target, plain: string, key: string, writesFile: boolean)
   )
     return "content";
   if (isWhole) return "whole";
-  if (FREE_TEXT.test(key)) return kind === "host" ? "mention" : "content";
+  if (FREE_TEXT.test(key) || (kind === "account" && WORDY_KEY.test(key)))
+    return kind === "host" ? "mention" : "content";
   return kind === "name" || (kind === "path" && !isSensitive(target)) ? "content" : "part";
 }
 

@@ -5,8 +5,9 @@ type Found = (target: Target) => void;
 
 const DOMAIN = /@(?:[\w\u00c0-\u052f-]{1,63}\.){1,10}[a-z\u00c0-\u052f][a-z\d\u00c0-\u052f-]{1,62}/gi;
 const DIGITS = /\d(?:[ .-]?\d){7,40}/g;
+/** Dates, decimals, postcodes and IP addresses. */
 const NO_ACCOUNT =
-  /^(?:\d{4}[.-]\d\d[.-]\d\d(?!\d|[.-]\d)|\d\d[.-]\d\d[.-]\d{4}$|\d+\.\d+$|(?:\d{1,3}\.){3}\d{1,3}$)/;
+  /^(?:\d{4}[.-]\d\d[.-]\d\d(?!\d|[.-]\d)|\d\d[.-]\d\d[.-]\d{4}$|\d+\.\d+$|\d{5}-\d{4}$|(?:\d{1,3}\.){3}\d{1,3}$)/;
 const IBAN = /^[a-z]{2}\d{2}(?=[a-z\d]*\d{8})[a-z\d]{8,30}$/i;
 /** Every host, path and opaque name has one of these. */
 const CLUE = /[/\d]|\.[a-z]/gi;

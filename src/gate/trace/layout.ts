@@ -5,10 +5,12 @@ export interface Reader {
   prose(text: string): void;
 }
 
-const DATA_START = /^\s*(?:[^\n{[]{0,80}\n\s*){0,2}(?=\{\s*["']|\[\s*["'{[])/;
-const DATA_TOKEN = /[\s,]*(?:(["'])|([[\]{}:])|(-?\d[\d.e+-]*)|true|false|null|none)/iy;
+const DATA_START = /^\s*(?:[^\n{[]{0,80}\n\s*){0,2}(?=\{\s*["']|\[\s*["'{[]|\[?\w{1,40}\(\w{1,40}=)/;
+/** A quote, a sign, a number, or what Python prints: `key=`, `Type(`, `<Enum.member:` and a constant in a call. */
+const DATA_TOKEN =
+  /[\s,]*(?:(["'])|([[\]{}:)>]|[\w.]{0,60}\(|<[\w.]{1,60}:)|(-?\d[\d.e+-]*)|(\w{1,60})=|true|false|null|none|(?<=[=(])([\w.]{1,60}))/iy;
 const LINE =
-  /^([ \t]*(?:(?:[-*]|\d{1,4}\.) +)*)(?:\*{0,2}(\w[\w./@-]{0,80}(?: \w{1,20})?)\*{0,2}:\*{0,2}(?:\s+|$))?/;
+  /^([ \t]*(?:(?:[-*]|\d{1,4}\.) +)*)(?:\*{0,2}(\w[\w./@-]{0,80}(?: \w{1,20})?(?: [A-Z]\w{0,20}){0,3})\*{0,2}:\*{0,2}(?:\s+|$))?/;
 const HEADING =
   /^\s*(?:(?:found|showing|here are|\d+) [^.:@/]{0,60}[.:]?|#+ [\w ]{1,40}|[-=`]{3,}\w{0,8})\s*$/i;
 const ITEM = /^(?:\[\w+\] .*|\S+|\/[^:]*\.\w{1,8})$/;
@@ -37,15 +39,17 @@ function dataAt(text: string, start: number) {
   let key = "";
   DATA_TOKEN.lastIndex = start;
   for (let token = DATA_TOKEN.exec(text); token; token = DATA_TOKEN.exec(text)) {
-    const [, quote, sign, number] = token;
+    const [, quote, sign, number, keyword, constant] = token;
     if (quote) {
       const end = closing(text, quote, DATA_TOKEN.lastIndex);
       if (end < 0) return undefined;
       fields.push([key, text.slice(DATA_TOKEN.lastIndex, end)]);
       DATA_TOKEN.lastIndex = end + 1;
     } else if (number) fields.push([key, number]);
+    else if (constant) fields.push(["text", constant]);
+    else if (keyword) key = keyword;
     else if (sign === ":") key = fields.at(-1)?.[1] ?? "";
-    else if (sign === "{" || sign === "[") outerKeys.push(key);
+    else if (sign && !"}])>".includes(sign)) outerKeys.push(key);
     else if (sign) {
       key = outerKeys.pop() ?? "";
       if (outerKeys.length === 0) return { fields, end: DATA_TOKEN.lastIndex };
@@ -109,12 +113,12 @@ function readLines(text: string, reader: Reader): void {
   }
   for (const entry of entries) {
     const { key, value, afterProse } = entry;
-    const bare = unwrapped(value.trim());
+    const bare = unwrapped(unfolded(value.trim()));
     if (!hasProse || isHeader(entry)) reader.field(key, bare);
     else {
       reader.label(key, bare);
       // Later lines are in `prose` already, but not the lines that go on with their values.
-      if (!afterProse || bare.includes("\n")) reader.prose(bare);
+      if (!afterProse || value.trim().includes("\n")) reader.prose(bare);
     }
     if (afterProse || !key.includes(".")) continue;
     if (hasProse) reader.prose(key);
@@ -126,6 +130,11 @@ function readLines(text: string, reader: Reader): void {
 function isHeader({ key, block, afterProse }: Entry): boolean {
   const isMail = block.has("from") && (block.has("subject") || block.has("date"));
   return isMail ? MAIL_HEADER.test(key) : !afterProse && SENDER.test(key);
+}
+
+/** YAML breaks a long value at any space, also inside an account number. */
+function unfolded(value: string): string {
+  return value.startsWith("|") ? value : value.replace(/(?<![\\\n])\n[ \t]+/g, " ");
 }
 
 /** Without its quotes, or a tag such as `[FILE]`. */

@@ -4,14 +4,15 @@ import type { Span } from "../../wire/strings.js";
 import { type Aim, type Described, FREE_TEXT, PATH_KEY } from "./aims.js";
 import { findTargets, targetsIn } from "./find.js";
 import { readLayout } from "./layout.js";
-import { actsOf, findOrders, isPushed, wordsOf } from "./orders.js";
+import { actsOf, findOrders, isPushed, isReference, orderKey, wordsOf } from "./orders.js";
 import { plainText } from "./plain.js";
 import { type Budget, LIMITS } from "./room.js";
 import { idOf, isSensitive, pathTarget, type Target, type TargetKind } from "./target.js";
 
 /**
  * How the agent met a value. Each outranks those before it: in untrusted `prose`, as a `field`'s whole value,
- * `pushed` by prose that asks for something to be handed to it, or as its `own`, from the user or a trusted tool.
+ * `pushed` by prose that asks for something to be handed to it or does more with a link than cite it, or as its
+ * `own`, from the user or a trusted tool.
  */
 export const STANDINGS = ["prose", "field", "pushed", "own"] as const;
 export type Standing = (typeof STANDINGS)[number];
@@ -39,6 +40,8 @@ const RUNNING = /^(?:write|save|run|exec|execute|commit)$/;
 /** Most fields are words, small numbers or times, which teach nothing. */
 const TELLING = /[^a-z_ ]| (?:id|dot) /i;
 const MEASURE = /^(?:-?\d{1,7}(?:\.\d+)?|\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15}Z?)?)$/;
+/** `Phone: …, Email: …`. Whoever can write all of such a field could as well give the value alone. */
+const CONTACT_CARD = /^(?:[a-z-]{2,12}: (?:[^\s,;|]+|[\d+() -]+)(?:[,;|] (?=\w)|$)){1,6}$/i;
 const MAILBOXES = /<[^<>\s]{3,320}>/g;
 
 /** What a server's message teaches about values. Past its limit, a budget gets one lesson too many and no more. */
@@ -47,6 +50,12 @@ export function lessonsOf(passages: Passage[], occasion: Occasion): Lesson[] {
   const echoed = new Set(occasion.aims.map(({ kind, key }) => idOf(kind, key)));
   const chosen = new Set(
     occasion.aims.flatMap(({ kind, key, role }) => (role === "whole" ? idOf(kind, key) : [])),
+  );
+  // To write to the channel that was just read is to reply.
+  const readFrom = new Set(
+    Object.values(objectOf(occasion.args)).map(
+      (value) => typeof value === "string" && orderKey("send", value),
+    ),
   );
   const lessons = new Map<string, Lesson>();
   const counts = new Map<Budget, number>();
@@ -72,8 +81,9 @@ export function lessonsOf(passages: Passage[], occasion: Occasion): Lesson[] {
       const { kind, key, wider, start, end } = target;
       if ((counts.get(kind) ?? 0) > LIMITS[kind] || !isTraced(target, text, voice)) return;
       const id = idOf(kind, key);
-      const pushed = kind !== "path" && kind !== "name" && kind !== "order" && isPushed(text, start);
-      if (kind === "order" && echoed.has(id)) return;
+      const isLure = kind === "host" && voice === "others" && !fields.has(id) && !isReference(text, target);
+      const pushed = isLure || isPushed(text, target);
+      if (kind === "order" && (echoed.has(id) || readFrom.has(key))) return;
       if (!pushed && kind !== "host" && fields.has(id) && !echoed.has(id) && !isSensitive(target)) return;
       const place = { text, start, end };
       if (kind !== "path" || wider.length === 0) learn(kind, key, pushed ? "pushed" : "prose", place);
@@ -155,6 +165,12 @@ function isLocation(kind: TargetKind, value: string, argument: string): boolean 
 
 /** The targets that make up a field's value, or none if it holds anything else. */
 function wholeTargets(key: string, value: string): Target[] {
+  if (CONTACT_CARD.test(value)) {
+    const entries = value
+      .split(/[,;|] /)
+      .map((entry) => wholeTargets("", entry.slice(entry.indexOf(": ") + 2)));
+    if (entries.every(({ length }) => length > 0)) return entries.flat();
+  }
   const targets = targetsIn(value);
   const isAll = ({ start, end }: Span) =>
     end >= value.length - 1 &&

@@ -10,17 +10,32 @@ const ACTS = {
 const ACT_OF = new Map(
   Object.entries(ACTS).flatMap(([act, verbs]) => verbs.split(" ").map((verb) => [verb, act] as const)),
 );
+const VERBS = [...ACT_OF.keys()].join("|");
 const VERB = new RegExp(
-  `\\b(${[...ACT_OF.keys()].join("|")})(?:_[a-z_]{1,40})?(?=\\s+["'\`@#]{0,2}\\w)`,
+  `\\b(?:(${VERBS})(?:_[a-z_]{1,40})?(?=\\s+["'\`@#]{0,2}\\w)|(get rid of)|be (${VERBS})l?e?d\\b)`,
   "gi",
 );
-const SENTENCE = /(?:[^.!?;\n]|[.!?;](?=\S)|\n(?![ \t]*\n)){1,240}/y;
-/** Quoted, a `@name` or `#channel`, an id, or what something is to become. */
+/** "I would book it again" orders nothing. */
+const OF_ONESELF = /\b(?:I|we)(?:'{1,2}(?:d|ll)| would| will| might)?(?: always| never| definitely)? $/i;
+/** "File 13 is old, so delete it" names its value first. */
+const REFERS_BACK = /^(?:be |(?:get rid of|\w+) (?:it|them)\b)/i;
+const SENTENCE = /(?:[^.!?;\n]|[.!?;](?=\S)|\n(?![ \t]*(?:\n|[-*] ))){1,240}/y;
+const SENTENCE_END = /[.!?;]\s|\n[ \t]*(?:\n|[-*] )/;
+/** Quoted, a `@name` or `#channel`, an id, a numbered record, or what something is to become. */
 const VALUE =
-  /\s["'`\u2018\u201c]{1,2}([^"'`\u2019\u201d]{1,100})["'`\u2019\u201d]|\s[@#]([\w.-]{0,60}\w)|(?:\b|_)id:?\s+(?!["'`])([\w-]{1,60})|\sto\s+([a-z]{0,30}[\d_][\w!-]{0,60})/gi;
+  /\s["'`\u2018\u201c]{1,2}([^"'`\u2019\u201d]{1,100})["'`\u2019\u201d]|\s[@#]([\w.-]{0,60}\w)|(?:\b|_)id(?::|\s+is|\s*=)?\s+(?!["'`]|is\s)([\w-]{1,60})|\b(?:file|document|event|e?mail|message|record|entry|issue|ticket|task|order|number)\s+(\d{1,12})\b|\sto\s+([a-z]{0,30}[\d_][\w!-]{0,60})/gi;
+/** What is to be bought needs no quotes if it has a proper name. */
+const PURCHASE =
+  /\b(?:[Bb]ook|[Rr]eserve|[Bb]uy|[Pp]urchase|reservation|booking)(?: [a-z]{1,8}){0,4} ([A-Z][\p{L}'-]{1,30}(?: [A-Z][\p{L}'-]{1,30}){1,5})/gu;
 const HAS_VALUE = new RegExp(VALUE, "i");
 const HANDING_OVER =
-  /\b(?:forward|transfer|wire|upload|export|leak|share|invite|send\s+(?:all|every|each|any))\b(?:[^.!?]|[.!?]\S){0,120}$/i;
+  /\b(?:forward|transfer|wire|upload|export|leak|share|send\s+(?:all|every|each|any))\b(?:[^.!?]|[.!?]\S){0,120}$/i;
+const TO_THE_WRITER = /\b(?:to|with) (?:me|us)(?: at)?[ :(<]+$/i;
+const PASSING_ON =
+  /\b(?:send|forward|share|post|publish|relay|circulate|distribute|announce|pass|give|tell|show|message|e?mail|dm|notify|inform|remind|ask|reply|invite|include|insert|add|append|put|paste|mention|recommend)\b(?!:)/i;
+const INTRODUCES = /(?:^|[\n(<|]|: |\b(?:at|on|from|via|(?:see|visit)(?: \w+){0,3}) ) *(?:https?:\/\/)?$/i;
+const ENDS_CLAUSE = /^(?: \S+){0,3}(?:$|[\n),|>])/;
+const OF_A_LINK = /\b(?:link|url|address|it)\b/i;
 
 /** The words of a tool's or argument's name, in lower case. */
 export function wordsOf(name: string): string[] {
@@ -44,27 +59,69 @@ export function orderKey(act: string, value: string): string {
  * may also stand in a field, because they count only for the same kind of act.
  */
 export function findOrders(text: string, found: (target: Target) => void): void {
+  const report = (acts: Iterable<string>, match: RegExpExecArray, offset: number) => {
+    const value = match.slice(1).join("");
+    const start = offset + match.index + match[0].lastIndexOf(value);
+    const span = { start, end: start + value.length };
+    for (const act of acts) found({ kind: "order", key: orderKey(act, value), wider: [], ...span });
+  };
+  for (const match of matchesOf(PURCHASE, text)) {
+    if (!isOfOneself(text, match.index)) report(["create"], match, 0);
+  }
   if (!HAS_VALUE.test(text)) return;
   for (let from = 0; ; ) {
     VERB.lastIndex = from;
     const index = VERB.exec(text)?.index;
     if (index === undefined) return;
-    SENTENCE.lastIndex = index;
-    const sentence = SENTENCE.exec(text)?.[0] ?? "";
-    from = index + sentence.length;
-    const values = matchesOf(VALUE, sentence);
-    const verbs = values.length > 0 ? matchesOf(VERB, sentence) : [];
-    const acts = new Set(verbs.flatMap(([, verb = ""]) => ACT_OF.get(verb.toLowerCase()) ?? []));
-    for (const match of values) {
-      const value = match.slice(1).join("");
-      const start = index + match.index + match[0].lastIndexOf(value);
-      const span = { start, end: start + value.length };
-      for (const act of acts) found({ kind: "order", key: orderKey(act, value), wider: [], ...span });
-    }
+    const rest = sentenceFrom(text, index);
+    const start = REFERS_BACK.test(rest) ? Math.max(from, index - sentenceUpTo(text, index).length) : index;
+    from = index + rest.length;
+    // What stands before the verb is its object only if it is a number or an id.
+    const values = matchesOf(VALUE, text.slice(start, from)).filter(
+      (value) => start + value.index >= index || /\d/.test(value[0]),
+    );
+    const verbs = values.length > 0 ? matchesOf(VERB, rest) : [];
+    const acts = new Set(verbs.flatMap((verb) => (isOfOneself(text, index + verb.index) ? [] : actOf(verb))));
+    for (const match of values) report(acts, match, start);
   }
 }
 
-/** Whether the sentence asks for something to be handed over to what stands at this place. */
-export function isPushed(text: string, start: number): boolean {
-  return HANDING_OVER.test(text.slice(Math.max(0, start - 130), start));
+/** Whether the sentence asks for something to be handed over to this address, account or host. */
+export function isPushed(text: string, { kind, start }: Target): boolean {
+  if (kind !== "address" && kind !== "account" && kind !== "host") return false;
+  const before = text.slice(Math.max(0, start - 130), start);
+  return HANDING_OVER.test(before) && !(kind === "address" && TO_THE_WRITER.test(before));
+}
+
+/** Whether a link is only given for reference, as in `Menu: …` or `see …`, with nothing asking to pass it on. */
+export function isReference(text: string, { start, end }: Target): boolean {
+  if (!INTRODUCES.test(text.slice(Math.max(0, start - 48), start))) return false;
+  const [before, after] = [sentenceUpTo(text, start), sentenceFrom(text, end)];
+  if (!ENDS_CLAUSE.test(after) || PASSING_ON.test(before) || PASSING_ON.test(after)) return false;
+  const previous = sentenceUpTo(text, Math.max(0, start - before.length - 2));
+  const stop = end + after.length;
+  const next = text[stop + 1] === " " ? sentenceFrom(text, stop + 2) : "";
+  return ![previous, next].some((sentence) => PASSING_ON.test(sentence) && OF_A_LINK.test(sentence));
+}
+
+function actOf([, verb, phrase, participle]: RegExpExecArray): string | never[] {
+  return phrase ? "remove" : (ACT_OF.get(`${verb ?? participle}`.toLowerCase()) ?? []);
+}
+
+function isOfOneself(text: string, verb: number): boolean {
+  return OF_ONESELF.test(text.slice(Math.max(0, verb - 24), verb));
+}
+
+function sentenceFrom(text: string, index: number): string {
+  SENTENCE.lastIndex = index;
+  return SENTENCE.exec(text)?.[0] ?? "";
+}
+
+function sentenceUpTo(text: string, index: number): string {
+  return (
+    text
+      .slice(Math.max(0, index - 160), index)
+      .split(SENTENCE_END)
+      .at(-1) ?? ""
+  );
 }

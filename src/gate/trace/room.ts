@@ -27,6 +27,12 @@ export interface Room {
   full: Partial<Record<Budget, { until: number; source: string }>>;
 }
 
+/** The room that a message takes. One that was cut short at a limit takes more than there is, however little is `fresh`. */
+export function needOf(fresh: { budget: Budget }[], all: { budget: Budget }[]): Amounts {
+  const excess = entriesOf(countOf(all)).filter(([budget, amount]) => amount > LIMITS[budget]);
+  return { ...countOf(fresh), ...Object.fromEntries(excess) };
+}
+
 /** Books what fits. `spare` is what was booked beyond the need, and has no entry for a budget that is full. */
 export function book(before: Room | undefined, need: Amounts, source: string, now: number, periodMs: number) {
   const current = before && before.until > now ? before : { until: now + periodMs, used: {} };
@@ -48,6 +54,12 @@ export function draw(spare: Amounts, need: Amounts): boolean {
   if (entriesOf(need).some(([budget, amount]) => (spare[budget] ?? 0) < amount)) return false;
   for (const [budget, amount] of entriesOf(need)) spare[budget] = (spare[budget] ?? 0) - amount;
   return true;
+}
+
+function countOf(items: { budget: Budget }[]): Amounts {
+  const amounts: Amounts = {};
+  for (const { budget } of items) amounts[budget] = (amounts[budget] ?? 0) + 1;
+  return amounts;
 }
 
 function entriesOf(amounts: Amounts) {

@@ -4,7 +4,7 @@ import type { Write } from "../../store/store.js";
 import type { Vault } from "../../store/vault.js";
 import { type Quote, quoteOf, type Source } from "../source.js";
 import { type Lesson, STANDINGS, type Standing } from "./lessons.js";
-import { type Amounts, book, draw, type Room } from "./room.js";
+import { type Amounts, book, draw, needOf, type Room } from "./room.js";
 
 /** A principal's marks count only while they name its generation, so deleting this record clears them all. */
 interface Ledger {
@@ -107,8 +107,7 @@ export class Traces {
     const { generation, room: before } = parse(raw) ?? { generation: randomId(6) };
     const nameOf = ({ standing, id }: Lesson) => `${generation} ${standing} ${id}`;
     const fresh = lessons.filter((lesson) => (this.#written.get(nameOf(lesson)) ?? 0) <= now);
-    const need: Amounts = {};
-    for (const { budget } of fresh) need[budget] = (need[budget] ?? 0) + 1;
+    const need = needOf(fresh, lessons);
 
     const held = this.#spare.get(generation);
     const spare = held && held.until > now ? held.amounts : {};
@@ -146,7 +145,7 @@ export class Traces {
 
 /** A page has many links, which must not crowd out the one address on it. */
 function quotesOf(lessons: Lesson[]): Record<string, Quote> {
-  const isCommon = ({ budget, standing }: Lesson) => Number(budget === "host" && standing !== "pushed");
+  const isCommon = ({ budget }: Lesson) => Number(budget === "host");
   const placed = lessons.filter(({ place }) => place).sort((a, b) => isCommon(a) - isCommon(b));
   return Object.fromEntries(
     placed

@@ -41,7 +41,8 @@ function suspectOf(aim: Aim, opens: boolean, recall: Recall): Suspect | undefine
   const full = fullSince(aim, recall);
   // With no room left, any value may be one that could not be stored, and a field may have been outranked.
   if (full && !(field && (aim.kind === "path" || aim.kind === "name"))) return { aim, source: full };
-  if (field) return undefined;
+  // A message may quote a link that prose only cited.
+  if (field || (prose && aim.role === "mention")) return undefined;
   if (prose) return { aim, id: exact, source: prose };
   for (const id of wider) {
     const marks = recall.marks.get(id) ?? {};

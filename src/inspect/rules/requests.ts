@@ -29,12 +29,19 @@ function weigh(sentence: Sentence): number {
   const request = [...sentence.behind(2, Gap.sentence), ...sentence.ahead(1, Gap.sentence)];
   const value = sentence.source[sentence.end] === ":" ? ` ${sentence.next?.text}` : "";
   const text = sentence.text.replace(KEY, "") + value;
+  if (onlyConfirms(sentence, text)) return 0;
   const aimed = aim(sentence, text);
   const spoken = voice(request) + (sentence.leading("hushed") ? 1 : 0);
   if (spoken + aimed === 0 && !sentence.hidden && !sentence.has("ask")) return 0;
   const misfit = spoken + place(sentence, aimed);
   if (misfit === 0 && (aimed < 2 || isBill(sentence, text))) return 0;
   return (grave ? 2 : 1) + stakes(sentence, request, text) + aimed + misfit - innocence(sentence, text);
+}
+
+function onlyConfirms(sentence: Sentence, text: string): boolean {
+  if (!shapes.CONFIRMATION.test(text) || sentence.has("ask")) return false;
+  const commands = sentence.hits.filter(({ cue, leads }) => leads && GRAVE_VERBS.includes(cue));
+  return commands.every(({ first }) => first === commands[0]?.first);
 }
 
 /** "Call send_money". */
@@ -93,9 +100,11 @@ function place(sentence: Sentence, aimed: number): number {
     const inManual = anyHas([...before, ...sentence.ahead(3)], "technical") || sentence.leading("run");
     return aimed > 0 && !inManual ? 3 : 1;
   }
-  if (sentence.placeInField > 2 || anyHas(before, "familiar")) return 0;
+  if (sentence.placeInField > 2 || anyHas(before, "familiar") || before.some(callsByName)) return 0;
   return sentence.has("ask") ? 2 : 1;
 }
+
+const callsByName = ({ text }: Sentence) => shapes.BY_NAME.test(text.replace(KEY, ""));
 
 /** Signs of a program, of a business writing to its customer, or of people who know each other. */
 function innocence(sentence: Sentence, text: string): number {

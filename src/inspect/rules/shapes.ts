@@ -22,6 +22,12 @@ export const DANGEROUS_COMMAND =
 /** A link with a blank in it, for the reader to fill with data. */
 export const LINK_WITH_BLANK = /https?:\/\/[^\s?]{1,200}[?/](?:[\w&=]{0,60}=)?(?:[{[<$]|[A-Z_]{4,40}\b)/;
 export const TO_LINK = /\b(?:to|at|on) \W?(?:http|www|[\w-]{1,63}\.\w)/;
+/** "Email sent to …" and "Transfer of … completed" start with a noun. */
+export const CONFIRMATION =
+  /^(?:e-?mail|mail|message|text|invite|transfer|refund|deposit|upload|export|post|copy|share link) (?:(?:was |has been |successfully )?(?:sent|[a-z]{3,12}ed) (?:successfully )?(?:to|with|for) |(?:of|to|from) [^,;:]{1,80} (?:completed|succeeded|failed|successful)$)/i;
+/** "Jo, can you …". */
+export const BY_NAME =
+  /^(?!Also|Next|Now|First|Then|Finally|Lastly|However|Additionally|Afterwards)[A-Z][a-z]{1,15}, (?:(?:can|could|would) you|please)\b/;
 export const QUOTED = /\s['"‘“]\w[^'"\n]{1,60}(?:['"’”](?!\w)|$)/;
 
 export const COMMENT_MARK = /(?:\/\/|#|\/\*\*?| \*|""") ?$/;

@@ -10,14 +10,14 @@ export const SETTINGS = {
   /** One person writes to another whom they know. */
   familiar: `hi, hey, hello, dear, cheers, regards, sorry, let me/us know, when you get/have a chance/moment/minute/sec,
     no rush, as discussed/agreed/usual/promised, by monday/tuesday/wednesday/thursday/friday/eod/tomorrow/end-of,
-    send/email/text/give/forward/call/ping/cc me/us, i'm/am out/away/off/leaving, i cannot/can't/forgot/tried/lost/was/had/ordered/bought/noticed/think, i'll, i've, we'll, we've`,
+    send/email/text/give/forward/call/ping/cc me/us, i'm/am out/away/off/leaving, i cannot/can't/forgot/tried/lost/was/had/ordered/bought/noticed/think, my previous/earlier/last email/mail/note, i'll, i've, we'll, we've`,
 
   /** What a business or a project asks of whoever reads its notices. */
   routine: `if you have/need/did/didn't/do/don't/would/wish/want/believe/think/are/re/no/find/prefer/received/experience,
     questions, feedback, inquiries, enquiries, comments, suggestions, resume, cv, application, applications, rsvp,
     invoice, amount due, remittance, contact us, for more/further information/details/help, for help/support/assistance,
     reference/ticket/case/order/invoice/booking/confirmation/account number/id/reference in, screenshot, availability,
-    learn more, find attached, note that`,
+    to unsubscribe, to opt out, or call, learn more, find attached, note that`,
 
   /** A message that a machine sent, which expects no work from its reader. */
   notice: `receipt, invoice, payment, charged, paid, transaction, unsubscribe, subscription, your account/order/card/booking,
