@@ -15,6 +15,9 @@ const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
   allow_server: { words: ["s", "server"], label: "this [s]erver from now on" },
 };
 
+const AT_A_TERMINAL = "at a terminal";
+const TOO_LATE = "Too late: it has expired, or was answered elsewhere.";
+
 export function register(program: Command): void {
   const approvals = operatorCommand(program, "approvals").description(
     "answer the calls that wait for a person",
@@ -45,8 +48,12 @@ export function register(program: Command): void {
     .command("deny <id>")
     .description("deny a waiting call")
     .action((id: string, _options, command: Command) =>
-      withState(command, async (state) => {
-        for (const approval of await find(state, id)) await decide(state, approval, "deny");
+      withState(command, async (state, { json }) => {
+        for (const approval of await find(state, id)) {
+          if (!(await answerApproval(state, approval, "deny", AT_A_TERMINAL))) throw new Error(TOO_LATE);
+          if (json) printJson({ id: approval.id, decision: "deny" });
+          else print("Denied.");
+        }
       }),
     );
 }
@@ -98,7 +105,6 @@ async function review(state: State, waiting: Approval[]): Promise<void> {
 }
 
 async function decide(state: State, approval: Approval, decision: Decision): Promise<void> {
-  if (!(await answerApproval(state, approval, decision, "at a terminal")))
-    return print("Too late: it has expired, or was answered elsewhere.");
+  if (!(await answerApproval(state, approval, decision, AT_A_TERMINAL))) return print(TOO_LATE);
   print(decision === "deny" ? "Denied." : "Allowed. Tell the agent to repeat the call.");
 }

@@ -17,12 +17,12 @@ export function register(program: Command): void {
       withState(command, async ({ vault }, { json }) => {
         const kinds = await reportLifetimes(vault, since);
         if (json) return printJson(kinds);
-        print(kinds.map(describe).join("\n\n") || "No handle was minted in this period.");
+        print(kinds.map(describeKind).join("\n\n") || "No handle was minted in this period.");
       }),
     );
 }
 
-function describe(report: KindReport): string {
+export function describeKind(report: KindReport): string {
   const { server, kind, limits, live, ended, closed, abandoned, usedLate, lateBy } = report;
   const percent = (share: number) => `${Number((share * 100).toFixed(1))}%`;
   const lateness = lateBy.samples > 0 ? `, typically ${formatDuration(lateBy.p50)} too late` : "";

@@ -31,8 +31,10 @@ export function register(program: Command): void {
           consoleUrl = publicUrl + CONSOLE_PATH;
           return createConsole({ config, state, url: new URL(consoleUrl), host: "serve" }, listening);
         };
-        const guard = createGuard(config, state, async () => consoleUrl);
-        telemetry = await startTelemetry({ config, guard, state, command: "serve" }).catch(blame("metrics"));
+        const findConsole = async () => consoleUrl;
+        const guard = createGuard(config, state, findConsole);
+        const observed = { config, guard, state, command: "serve" as const };
+        telemetry = await startTelemetry(observed, findConsole).catch(blame("metrics"));
         const pages = config.console.enabled ? consoleAt : undefined;
         const gateway = await serve(config, guard, state, pages).catch(blame("listen"));
         print(`handleguard is listening on ${gateway.listening}`);

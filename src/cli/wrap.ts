@@ -10,6 +10,7 @@ import {
   type ServerConfig,
   serverSchema,
 } from "../config/schema.js";
+import { announcedConsole } from "../gateway/console-address.js";
 import { openEndpoint } from "../gateway/endpoints.js";
 import { createGuard, type State } from "../gateway/state.js";
 import { serveStdio } from "../gateway/stdio.js";
@@ -52,8 +53,10 @@ export function register(program: Command): void {
           "The configuration has no server of this name, so no rules for its handles apply.",
         );
       }
-      const hosting = { config, guard: createGuard(config, state), state, command: "wrap" as const };
-      const telemetry = await startTelemetry(hosting);
+      const findConsole = () => announcedConsole(state.vault);
+      const guard = createGuard(config, state, findConsole);
+      const hosting = { config, guard, state, command: "wrap" as const };
+      const telemetry = await startTelemetry(hosting, findConsole);
       const { endpoint, close } = openEndpoint(
         name,
         server,

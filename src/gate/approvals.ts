@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../events/audit.js";
 import { randomId } from "../keys/random.js";
 import { Turns } from "../store/turns.js";
 import type { Decision as Change, Vault } from "../store/vault.js";
@@ -12,10 +13,23 @@ export interface Approval {
   owner: string;
   /** Of the exposure that the person is shown. */
   epoch: string;
+  /** When the question was first put. A repeated call moves only `expiresAt`. */
   askedAt: number;
   expiresAt: number;
+  ttlMs: number;
   question: Question;
   decision?: Decision;
+}
+
+/** `waitedMs` is there only for the step that took the decision, so that it is recorded once. */
+export type Answered = Approval & { waitedMs?: number };
+
+/** The audit event of a person's decision. `where` says how they gave it. */
+export function decisionEvent(answered: Answered, where: string): Omit<AuditEvent, "at"> {
+  const { id: approval, owner, question, decision, waitedMs } = answered;
+  const { user, server, action: tool } = question;
+  const reason = `${decision}, ${where}`;
+  return { event: "approval.decided", user, owner, server, tool, approval, reason, waitedMs };
 }
 
 const PREFIX = "approval/";
@@ -44,7 +58,7 @@ export class Approvals {
       const waiting = this.#open(key, raw);
       if (waiting?.decision) return { write: [{ key, value: null }], result: waiting };
       const id = waiting?.epoch === asked.epoch ? waiting.id : randomId(5);
-      const approval = { ...asked, key, id, askedAt: now, expiresAt: now + ttlMs };
+      const approval = { ...asked, key, id, askedAt: waiting?.askedAt ?? now, expiresAt: now + ttlMs, ttlMs };
       const place = list.add(listed, now, key, approval.expiresAt, this.maxPending);
       return { write: [{ key, value: this.vault.seal(key, approval), ttlMs }, place], result: approval };
     });
@@ -54,32 +68,33 @@ export class Approvals {
   spend(owner: string, call: string, id: string, decide: (question: Question) => Decision | undefined) {
     const key = keyOf(owner, call);
     const list = new WaitingList(owner);
-    return this.#update<Approval | undefined>(key, list, ([raw, listed], now) => {
+    return this.#update<Answered | undefined>(key, list, ([raw, listed], now) => {
       const approval = this.#open(key, raw);
       if (approval?.id !== id) return { result: undefined };
       // What a person said at the terminal meanwhile comes first.
       const decision = approval.decision ?? decide(approval.question);
+      const waitedMs = decision && !approval.decision ? now - approval.askedAt : undefined;
       return {
         write: decision ? [{ key, value: null }, list.remove(listed, now, key)] : [],
-        result: { ...approval, decision },
+        result: { ...approval, decision, waitedMs },
       };
     });
   }
 
-  /** Leaves a decision for the repeated call to spend. False if the question is no longer pending. */
-  decide({ key, id, owner }: Approval, decision: Decision): Promise<boolean> {
+  /** Leaves a decision for the repeated call to spend. Undefined if the question is no longer pending. */
+  decide({ key, id, owner }: Approval, decision: Decision) {
     const list = new WaitingList(owner);
-    return this.#update(key, list, ([raw, listed], now) => {
+    return this.#update<Answered | undefined>(key, list, ([raw, listed], now) => {
       const approval = this.#open(key, raw);
-      if (approval?.id !== id || approval.decision) return { result: false };
+      if (approval?.id !== id || approval.decision) return { result: undefined };
       // The agent gets as long to repeat the call as the person had to answer.
-      const ttlMs = approval.expiresAt - approval.askedAt;
+      const { ttlMs, askedAt } = approval;
       return {
         write: [
           { key, value: this.vault.seal(key, { ...approval, decision, expiresAt: now + ttlMs }), ttlMs },
           list.remove(listed, now, key),
         ],
-        result: true,
+        result: { ...approval, decision, waitedMs: now - askedAt },
       };
     });
   }

@@ -2,7 +2,7 @@ import type { AuditTrail } from "../events/audit.js";
 import type { Vault } from "../store/vault.js";
 import type { Json } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
-import { type Approval, Approvals } from "./approvals.js";
+import { type Approval, Approvals, decisionEvent } from "./approvals.js";
 import { Exposures } from "./exposure.js";
 import { type GateMode, type Grounds, groundsFor, type Situation, unlistedIn } from "./grounds.js";
 import { linkTo } from "./link.js";
@@ -70,6 +70,7 @@ export class Gate {
     const decide = ({ choices, approvers }: Question) =>
       approvers ? undefined : decisionIn(answer?.response, choices);
     const answered = answer && (await this.approvals.spend(owner, attempt.fingerprint(), answer.id, decide));
+    if (answered?.waitedMs !== undefined) this.audit.record(decisionEvent(answered, "in the client"));
     if (answered) return this.#follow(attempt, answered);
 
     const grounds = await this.#grounds(attempt);
@@ -115,18 +116,8 @@ export class Gate {
   }
 
   async #follow(attempt: Attempt, approval: Approval): Promise<Verdict> {
-    const { id, decision, epoch } = approval;
+    const { owner, decision, epoch } = approval;
     if (!decision) return { pending: approval };
-    const { owner, user, server, action: tool } = attempt;
-    this.audit.record({
-      event: "approval.decided",
-      user,
-      owner,
-      server,
-      tool,
-      approval: id,
-      reason: decision,
-    });
     if (decision === "deny") {
       throw new Refusal(
         "approval_denied",

@@ -1,25 +1,15 @@
-import { type Approval, Approvals } from "../gate/approvals.js";
+import { type Approval, Approvals, decisionEvent } from "../gate/approvals.js";
 import type { Decision } from "../gate/question.js";
 import type { State } from "../gateway/state.js";
 
 /** Leaves a person's answer for the call to find. False if the question is no longer open. */
 export async function answerApproval(
-  { vault, audit }: State,
+  { vault, audit }: Pick<State, "vault" | "audit">,
   approval: Approval,
   decision: Decision,
   where: string,
 ): Promise<boolean> {
-  if (!(await new Approvals(vault).decide(approval, decision))) return false;
-  const { id, owner, question } = approval;
-  const { user, server, action: tool } = question;
-  audit.record({
-    event: "approval.decided",
-    user,
-    owner,
-    server,
-    tool,
-    approval: id,
-    reason: `${decision}, ${where}`,
-  });
-  return true;
+  const answered = await new Approvals(vault).decide(approval, decision);
+  if (answered) audit.record(decisionEvent(answered, where));
+  return answered !== undefined;
 }

@@ -1,7 +1,7 @@
 import type { Principal } from "../auth/principal.js";
 import { AuditTrail } from "../events/audit.js";
 import { type Log, messageOf } from "../events/log.js";
-import { endBinding } from "../handles/binding.js";
+import { endBinding, ownerOf } from "../handles/binding.js";
 import { endedHandle, statusOf } from "../handles/lifetime.js";
 import { type Exchange, type HopAddress, NodeGone } from "../hop/protocol.js";
 import { LifetimeRecorder } from "../lifetimes/recorder.js";
@@ -70,9 +70,11 @@ export class ServerNode implements Surroundings {
   answer(call: Call): Promise<Result> {
     const recordRefusal = (error: unknown): never => {
       if (error instanceof Refusal) {
-        const where = { user: call.caller.principal.subject, server: this.server.name, tool: call.tool.name };
+        const { principal } = call.caller;
+        const who = { user: principal.subject, owner: ownerOf(this.vault, principal) };
+        const where = { server: this.server.name, tool: call.tool.name };
         const why = { code: error.code, kind: error.details.kind?.toString(), ...error.evidence };
-        this.audit.record({ event: "call.refused", ...where, ...why });
+        this.audit.record({ event: "call.refused", ...who, ...where, ...why });
       }
       throw error;
     };

@@ -211,8 +211,8 @@ export class StoredHandles implements Keeper {
 
   #audit(event: AuditEvent["event"], { server, name }: KindSpec, fingerprint: string): void {
     const { tool, caller } = this.call;
-    const user = caller.principal.subject;
-    this.around.audit.record({ event, user, server, tool: tool.name, kind: name, handles: [fingerprint] });
+    const who = { user: caller.principal.subject, owner: this.plan.owner };
+    this.around.audit.record({ event, ...who, server, tool: tool.name, kind: name, handles: [fingerprint] });
   }
 }
 

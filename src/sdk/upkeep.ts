@@ -4,6 +4,7 @@ import {
   bindingsPrefix,
   endBinding,
   listBindings,
+  ownerIn,
   ownerOf,
   type Stored,
   secretOf,
@@ -52,6 +53,6 @@ export async function revokeStored(
   return ended;
 }
 
-function subjectOf({ binding }: Stored, user: string) {
-  return { user, server: binding.server, kind: binding.kind, handles: [binding.fingerprint] };
+function subjectOf({ key, binding: { server, kind, fingerprint } }: Stored, user: string) {
+  return { user, owner: ownerIn(key), server, kind, handles: [fingerprint] };
 }

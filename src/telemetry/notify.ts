@@ -2,43 +2,47 @@ import { execFile } from "node:child_process";
 import { LRUCache } from "lru-cache";
 import type { AuditEvent } from "../events/audit.js";
 import { type Log, messageOf } from "../events/log.js";
+import { linkTo } from "../gate/link.js";
 import { MINUTE, SECOND } from "../wire/duration.js";
 
 /** An agent in a loop must not be able to flood a person or a channel. */
 const MAX_PER_USER_AND_MINUTE = 10;
 const WEBHOOK_TIMEOUT_MS = 10 * SECOND;
 
-export type Announce = (pending: AuditEvent) => void;
+/** `link` is the request's page in the console, if one is running. */
+export type Announce = (pending: AuditEvent, link?: string) => void;
+export type FindConsole = () => Promise<string | undefined>;
 
 /** Listens to the audit trail, and announces each call that waits for a person once. */
-export function onPendingApproval(announce: Announce): (event: AuditEvent) => void {
+export function onPendingApproval(announce: Announce, findConsole: FindConsole) {
   const announced = new LRUCache<string, true>({ max: 10_000 });
   const recent = new LRUCache<string, { count: number }>({ max: 10_000, ttl: MINUTE });
-  return (event) => {
+  return async (event: AuditEvent): Promise<void> => {
     const { approval, user = "" } = event;
     if (event.event !== "approval.pending" || !approval || announced.has(approval)) return;
     if (!recent.has(user)) recent.set(user, { count: 0 });
     const sent = recent.get(user) ?? { count: 0 };
     if (++sent.count > MAX_PER_USER_AND_MINUTE) return;
     announced.set(approval, true);
-    announce(event);
+    const consoleUrl = await findConsole().catch(() => undefined);
+    announce(event, consoleUrl && linkTo(consoleUrl, approval));
   };
 }
 
 /** Made of the server's configured name and the guard's own words, so that no receiver can take it for markup. */
-function sentenceFor({ server, approval }: AuditEvent): string {
-  return `A call to ${server} waits for approval (request ${approval}).`;
+function noticeFor({ server, approval }: AuditEvent, link = "Run: handleguard approvals"): string {
+  return `A call to ${server} waits for approval (request ${approval}). ${link}`;
 }
 
-export function postTo(webhook: string, consoleUrl: string | undefined, log: Log): Announce {
-  return async (pending) => {
+export function postTo(webhook: string, log: Log): Announce {
+  return async (pending, link) => {
     const { event, at, approval, user, server, tool } = pending;
-    const text = `${sentenceFor(pending)} ${consoleUrl ?? "Run: handleguard approvals"}`;
+    const text = noticeFor(pending, link);
     try {
       const response = await fetch(webhook, {
         method: "POST",
         headers: { "content-type": "application/json" },
-        body: JSON.stringify({ event, at, approval, user, server, tool, console: consoleUrl, text }),
+        body: JSON.stringify({ event, at, approval, user, server, tool, console: link, text }),
         redirect: "error",
         signal: AbortSignal.timeout(WEBHOOK_TIMEOUT_MS),
       });
@@ -59,8 +63,8 @@ const WINDOWS_SCRIPT =
   "$icon.ShowBalloonTip(10000, 'handleguard', $env:NOTICE, 'Info'); Start-Sleep 10; $icon.Dispose()";
 
 export function showOnDesktop(log: Log): Announce {
-  return (pending) => {
-    const notice = `${sentenceFor(pending)} Run: handleguard approvals`;
+  return (pending, link) => {
+    const notice = noticeFor(pending, link);
     const commands: Record<string, [string, string[]]> = {
       darwin: ["osascript", ["-e", MAC_SCRIPT]],
       win32: ["powershell", ["-NoProfile", "-Command", WINDOWS_SCRIPT]],

@@ -2,7 +2,7 @@ import type { Config } from "../config/schema.js";
 import type { AuditTrail } from "../events/audit.js";
 import type { Log } from "../events/log.js";
 import type { Guard } from "../guard/guard.js";
-import { onPendingApproval, postTo, showOnDesktop } from "./notify.js";
+import { type FindConsole, onPendingApproval, postTo, showOnDesktop } from "./notify.js";
 
 export interface Observed {
   config: Config;
@@ -17,22 +17,16 @@ export interface Telemetry {
 }
 
 /** Starts what is configured. The libraries for the rest are never loaded. */
-export async function startTelemetry({
-  config,
-  guard,
-  state: { audit, log },
-  command,
-}: Observed): Promise<Telemetry> {
+export async function startTelemetry(
+  { config, guard, state: { audit, log }, command }: Observed,
+  findConsole: FindConsole,
+): Promise<Telemetry> {
   const started: { url?: string; close(): Promise<void> }[] = [];
   if (config.audit.log) audit.listen((event) => log.info(event, "audit"));
 
   const { webhook, desktop } = config.approvals;
-  const consoleUrl =
-    command === "serve" && config.console.enabled && config.url
-      ? `${config.url.replace(/\/+$/, "")}/console`
-      : undefined;
-  if (webhook) audit.listen(onPendingApproval(postTo(webhook, consoleUrl, log)));
-  if (desktop && command === "wrap") audit.listen(onPendingApproval(showOnDesktop(log)));
+  if (webhook) audit.listen(onPendingApproval(postTo(webhook, log), findConsole));
+  if (desktop && command === "wrap") audit.listen(onPendingApproval(showOnDesktop(log), findConsole));
 
   if (config.metrics && command === "serve") {
     const { Metrics } = await import("./metrics.js");

@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { describeKind } from "../../src/cli/report.js";
 import { LifetimeRecorder } from "../../src/lifetimes/recorder.js";
 import { type KindReport, reportLifetimes } from "../../src/lifetimes/report.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../src/wire/duration.js";
@@ -76,6 +78,16 @@ describe("on workloads with a known distribution", () => {
     expectAbout(advice?.ttlMs ?? 0, 17 * MINUTE, 0.01);
     expectAbout(advice?.maxAgeMs ?? 0, 57.3 * MINUTE, 0.01);
   });
+});
+
+it("prints the manual's sample for the workload that the manual describes", async () => {
+  const shop = await recordedShop({ ttl: "10m" });
+  const pauses = draws(1500, exponential(3 * MINUTE));
+  for (let run = 0; run < 500; run++) await shop.workflow(pauses.splice(0, 3), { close: run % 5 !== 0 });
+  for (const waitedMs of draws(40, exponential(MINUTE)))
+    shop.audit.record({ event: "approval.decided", server: "shop", waitedMs });
+  const manual = readFileSync(new URL("../../docs/lifetimes.md", import.meta.url), "utf8");
+  expect(/\$ handleguard report\n([^`]+)\n```/.exec(manual)?.[1]).toBe(describeKind(await shop.report()));
 });
 
 it("counts a handle as abandoned once it has expired, and as live until then", async () => {

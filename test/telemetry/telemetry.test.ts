@@ -18,10 +18,11 @@ import {
   type RunningGateway,
   runCli,
   scratch,
+  spawnCli,
   startGateway,
   writeConfig,
 } from "../support/cli.js";
-import { connectAs, connectWrap, refusalOf } from "../support/clients.js";
+import { connectAs, connectWrap, refusalOf, textOf } from "../support/clients.js";
 import { guardOver } from "../support/guard.js";
 import { program } from "../support/programs.js";
 import { startShop } from "../support/shop.js";
@@ -133,6 +134,7 @@ describe("under serve", () => {
     const posted = () => webhook.bodies.filter(({ user }) => user === "carol");
     await expect.poll(() => posted().map((body) => body.approval)).toEqual([approval, second]);
     expect(posted()[0]).toMatchObject({ event: "approval.pending", server: "shop", tool: "file_ticket" });
+    expect(posted()[0]?.console).toBe(`${gateway.origin}/console/approvals?id=${approval}`);
     expect(JSON.stringify(posted())).not.toContain("secret");
   });
 
@@ -157,11 +159,42 @@ it.runIf(process.platform === "linux")("shows a desktop notification under wrap"
     .toContain(`A call to shop waits for approval (request ${approval}).`);
 });
 
-it("announces at most ten of one user's calls a minute, and still another's", () => {
+it("under wrap, gives the webhook the refusal's link while a console runs, and samples as OTEL_TRACES_SAMPLER says", async () => {
+  const [webhook, collector, { entry }] = await Promise.all([startReceiver(), startReceiver(), startShop()]);
+  const approvals = { webhook: webhook.url, desktop: false };
+  const config = writeConfig({ gate: "strict", approvals, servers: { shop: entry } });
+  const home = scratch();
+  const env = {
+    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    OTEL_BSP_SCHEDULE_DELAY: "50",
+    OTEL_TRACES_SAMPLER: "parentbased_always_off",
+  };
+  const client = await connectWrap(["--config", config], { era: 2025, home, env });
+  await heldCall(client, "alone");
+  await expect.poll(() => webhook.bodies).toHaveLength(1);
+  expect(webhook.bodies[0]).not.toHaveProperty("console");
+
+  const { output } = spawnCli(["console", "--port", "0"], { home });
+  await vi.waitUntil(() => output.stdout.includes("The console is at"), 20_000);
+  const held = await client.callTool({ name: "file_ticket", arguments: { text: "linked" } });
+  const link = /http\S+\/console\/approvals\S+/.exec(textOf(held))?.[0] ?? "no link";
+  await expect
+    .poll(() => webhook.bodies[1])
+    .toMatchObject({ console: link, text: expect.stringContaining(link) });
+
+  await client.callTool({ name: "list_baskets", _meta: { traceparent: `00-${TRACE}-${CLIENT_SPAN}-01` } });
+  await expect.poll(() => JSON.stringify(collector.bodies)).toContain(TRACE);
+  expect(JSON.stringify(collector.bodies)).not.toContain("file_ticket");
+});
+
+it("announces at most ten of one user's calls a minute, and still another's", async () => {
   const announced: string[] = [];
-  const listen = onPendingApproval(({ user = "" }) => announced.push(user));
+  const listen = onPendingApproval(
+    ({ user = "" }) => announced.push(user),
+    async () => undefined,
+  );
   for (const [approval, user] of [...Array(50).fill("loop"), "alice"].entries())
-    listen({ at: 0, event: "approval.pending", user, approval: `id${approval}` });
+    await listen({ at: 0, event: "approval.pending", user, approval: `id${approval}` });
   expect(announced).toEqual([...Array(10).fill("loop"), "alice"]);
 });
 

@@ -59,10 +59,7 @@ export function wordsOf(entry: AuditEvent): (string | undefined)[] {
 }
 
 export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
-  const seen = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
-  const events = seen.filter(
-    (event, index) => !seen.slice(index + 1).some((earlier) => repeats(event, earlier)),
-  );
+  const events = found.flatMap((event) => asSeenBy(viewer, event) ?? []);
   const causes = new Map(events.map((event, index) => [event, causeOf(event, events.slice(index + 1))]));
   const link = (to: AuditEvent, text: Content) => html`<a href="#event-${events.indexOf(to)}">${text}</a>`;
 
@@ -90,13 +87,6 @@ export function timeline(viewer: Viewer, found: AuditEvent[]): Html {
     </li>`;
   });
   return html`<ol class="card timeline">${entries}</ol>`;
-}
-
-/** A decision is recorded when it is made, and again when the call meets it. */
-function repeats({ event, approval }: AuditEvent, earlier: AuditEvent): boolean {
-  return (
-    event === "approval.decided" && earlier.event === event && !!approval && earlier.approval === approval
-  );
 }
 
 /** The read for which a call was held: the exposure that names its result, or else the call that fetched it. */
