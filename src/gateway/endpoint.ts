@@ -140,13 +140,13 @@ export class Endpoint {
       const connection = await upstream.connect(peer, instance);
       if (!connection) return undefined;
       const send: Route["send"] = (request, exchange) => {
-        const outbound = { ...exchange, caller: peer.caller, paramHeaders };
+        const outbound = { caller: peer.caller, paramHeaders, ...exchange };
         return bridge(request, { peer, session, upstream, connection, outbound }).catch((error) => {
           if (error instanceof Undelivered) upstream.avoid(connection);
           throw error;
         });
       };
-      return { ...upstream.siteOf(connection), send };
+      return { send, ...upstream.siteOf(connection) };
     };
     const query = async (request: Invocation, delivery = 1): Promise<Reply> => {
       const exchange = { ...NO_WAY_BACK, signal: new AbortController().signal };

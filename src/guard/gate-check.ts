@@ -21,7 +21,7 @@ export type Passing = { ask: JsonObject } | { ask?: undefined; approved: boolean
 export class GateCheck {
   readonly described: Described;
   /** Until `read` has run, it has nothing from the store. */
-  attempt: Attempt & { unattended?: Unattended };
+  readonly attempt: Attempt & { unattended?: Unattended };
 
   constructor(
     private readonly parts: Parts,
@@ -36,13 +36,14 @@ export class GateCheck {
     const rules = (tool && call.server.policy.tools.get(tool.name)) ?? {};
     const hinted = gate !== "strict" && objectOf(tool?.definition?.annotations).readOnlyHint === true;
     const readOnly = tool ? (rules.readOnly ?? hinted) : true;
-    const { _meta, ...params } = request.params ?? {};
-    const what = { action: tool?.name ?? request.method, args: tool ? params.arguments : params };
+    const action = tool?.name ?? request.method;
+    const args = tool ? request.params?.arguments : withoutMeta(request.params);
     const acts = gate === "off" ? undefined : whyItActs(request, readOnly);
     const passive = tool ? readOnly : !acts || request.method === "resources/read";
-    this.described = { ...what, definition: tool?.definition, readOnly: passive };
+    this.described = { action, args, definition: tool?.definition, readOnly: passive };
     this.attempt = {
-      ...what,
+      action,
+      args,
       owner,
       user,
       server: call.server.policy.name,
@@ -68,7 +69,7 @@ export class GateCheck {
       gate.exposures.read(owner),
       policy.gate === "traced" ? gate.traces.recall(owner, aiming?.aims.flatMap(idsOf) ?? []) : undefined,
     ]);
-    this.attempt = { ...this.attempt, ...exposure, recall };
+    Object.assign(this.attempt, exposure, { recall });
   }
 
   /** `handles` are the caller's own. One that was planted has flagged already, and the rest are for passing on. */
@@ -114,4 +115,8 @@ export class GateCheck {
       ...error.evidence,
     });
   };
+}
+
+function withoutMeta({ _meta, ...params }: JsonObject = {}): JsonObject {
+  return params;
 }

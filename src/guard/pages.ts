@@ -80,7 +80,7 @@ export class Pages {
 
 /** The pages with the caller's aliases in them. Refuses if one holds another principal's handle. */
 async function screened(pages: string[], handles: HandleCheck): Promise<string[]> {
-  const { payload, withheld } = await handles.screen({ pages });
+  const { payload, withheld } = await handles.screen({ pages }, (screened) => screened);
   if (withheld.length === 0) return arrayOf(payload.pages).map(String);
   const message = "This page was withheld, because it holds a handle that is not yours.";
   throw new Refusal("policy_denied", message).because("foreign", ...withheld);

@@ -108,7 +108,8 @@ export class Pipeline {
   #refuseOwnFiles({ params = {} }: Invocation): void {
     const { namesOwnFiles } = this.parts.policy;
     if (!namesOwnFiles) return;
-    forEachString({ ...params, _meta: undefined, name: undefined }, (text, _path, isKey) => {
+    const { _meta, name: _name, ...given } = params;
+    forEachString(given, (text, _path, isKey) => {
       if ((isKey && !/[/\\]/.test(text)) || !namesOwnFiles(text)) return;
       const message =
         "This call names handleguard's own state folder or configuration, which only the user may touch.";
@@ -152,22 +153,32 @@ export class Pipeline {
   }
 
   async #forward(admitted: Admitted, route: Route, approved: boolean): Promise<Reply> {
-    const { rounds, handles, tool } = admitted;
-    const { method } = rounds.request;
+    const { handles } = admitted;
     const request = await handles.prepare(route);
     this.call.signal.throwIfAborted();
 
-    const settling = route.send(request, this.#exchange(admitted, route)).then(async ({ result, error }) => {
-      // The idle time starts when the call ends, since a long call was a use all along.
-      const [settled] = await Promise.all([result && handles.settle(result, route), handles.renew()]);
-      this.#recordHandles("handle.closed", settled?.closed);
-      this.#recordHandles("handle.bound", settled?.minted);
-      if (settled) this.parts.quota?.settle(this.#holder.owner, settled);
-      if (settled) warnOfMisses(this.parts.log, this.call.server.policy, settled);
-      return { result: settled?.result, error };
+    const answered = route.send(request, this.#exchange(admitted, route));
+    const settling = answered.then(async ({ result, error }): Promise<Reply> => {
+      if (!result) return { error };
+      const settled = await handles.settle(result, route);
+      this.#recordHandles("handle.closed", settled.closed);
+      this.#recordHandles("handle.bound", settled.minted);
+      this.parts.quota?.settle(this.#holder.owner, settled);
+      warnOfMisses(this.parts.log, this.call.server.policy, settled);
+      return { result: settled.result };
     });
     if (handles.mintsAliases) this.#holdNotificationsFor(settling);
-    const { result, error } = await settling;
+    const [reply] = await Promise.all([
+      settling.then((settled) => this.#show(admitted, route, approved, settled)),
+      // The idle time starts when the call ends, since a long call was a use all along.
+      answered.then(() => handles.renew()),
+    ]);
+    return reply;
+  }
+
+  async #show(admitted: Admitted, route: Route, approved: boolean, { result, error }: Reply): Promise<Reply> {
+    const { rounds, handles, tool } = admitted;
+    const { method } = rounds.request;
     if (result && route.issued) handles.expect(route.issued(result));
     await this.#notices;
 
@@ -194,7 +205,8 @@ export class Pipeline {
   #exchange(admitted: Admitted, site: Route): Exchange {
     const { parts, call } = this;
     const { client, signal } = call;
-    const audience = { ...admitted, holder: this.#holder, server: call.server.policy, site };
+    const { rulebook, handles, tool } = admitted;
+    const audience = { rulebook, handles, tool, holder: this.#holder, server: call.server.policy, site };
     const notify = (notification: Invocation) => {
       this.#notices = this.#notices
         .then(() => releaseNotification(parts, audience, notification))
@@ -202,16 +214,11 @@ export class Pipeline {
         .catch((error) => parts.log.error({ cause: messageOf(error) }, "A notification was dropped."));
     };
     const ask = async (request: Invocation, askSignal: AbortSignal) => {
-      const utterance = {
-        payload: request.params ?? {},
-        method: request.method,
-        isReply: false,
-        tool: admitted.tool,
-      };
+      const utterance = { payload: request.params ?? {}, method: request.method, isReply: false, tool };
       const params = await this.#release(admitted, utterance);
       return client.ask?.({ ...request, params }, askSignal) as Promise<Reply>;
     };
-    return { signal, notify, ask: client.ask && ask, tool: admitted.tool?.definition };
+    return { signal, notify, ask: client.ask && ask, tool: tool?.definition };
   }
 
   #release({ handles, check }: Admitted, utterance: Utterance): Promise<JsonObject> {

@@ -2,10 +2,10 @@ import type { Flag } from "../gate/exposure.js";
 import { quoteOf } from "../gate/source.js";
 import type { HandleCheck } from "../handles/check.js";
 import type { Holder } from "../handles/holder.js";
+import type { Screened } from "../handles/screen.js";
 import { mapItems, mapMembers } from "../handles/values.js";
 import { inspect, passagesOf } from "../inspect/inspect.js";
 import { mark } from "../inspect/mark.js";
-import { randomId } from "../keys/random.js";
 import { isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { Refusal } from "../wire/refusal.js";
 import type { GateCheck } from "./gate-check.js";
@@ -46,16 +46,22 @@ interface Recipient {
 }
 
 /** The way out: aliases and withholds handles, inspects, and stores the exposure before anything is shown. */
-export async function release(
+export function release(parts: Parts, recipient: Recipient, utterance: Utterance): Promise<JsonObject> {
+  // Handles go first, so that no excerpt or stored source holds a value that the caller may not see.
+  return recipient.handles.screen(utterance.payload, (screened) =>
+    expose(parts, recipient, utterance, screened),
+  );
+}
+
+async function expose(
   parts: Parts,
-  { holder, handles, server, check }: Recipient,
-  { payload: said, method, isReply, tool }: Utterance,
+  { holder, server, check }: Recipient,
+  { method, isReply, tool }: Utterance,
+  screened: Screened,
 ): Promise<JsonObject> {
   const { policy, gate, audit, vault } = parts;
   const user = holder.principal.subject;
   const about = { user, owner: holder.owner, server: server.name, method, tool: tool?.name };
-  // Handles go first, so that no excerpt or stored source holds a value that the caller may not see.
-  const screened = await handles.screen(said);
   if (screened.withheld.length > 0)
     audit.record({ event: "handle.withheld", ...about, handles: screened.withheld });
 
@@ -68,7 +74,7 @@ export async function release(
   const definitions = DEFINITIONS.has(method);
   const hasText =
     !definitions && !SIGNALS.test(method) && (method !== "notifications/progress" || !!payload.message);
-  const from = { server: server.name, via: tool?.name ?? method, id: randomId(6) };
+  const from = { server: server.name, via: tool?.name ?? method, id: crypto.randomUUID().slice(-12) };
   const trusted = (tool && server.tools.get(tool.name)?.trusted) ?? server.trusted;
   const failed = payload.isError === true || typeof payload.code === "number";
   const traceValues = async () =>

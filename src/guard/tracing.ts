@@ -22,6 +22,6 @@ export async function trace({ gate, policy }: Parts, owner: string, shown: Shown
   const { aiming, recall } = check?.attempt ?? {};
   const aims = aiming?.aims ?? [];
   const own = recall ? ownValuesOf(aims, recall, { ...described, failed }) : [];
-  const lessons = [...own, ...lessonsOf(passages, { ...described, aims, failed, trusted })];
+  const lessons = [...own, ...lessonsOf(passages, { aims, failed, trusted, ...described })];
   return gate.traces.learn(owner, from, lessons, recall);
 }

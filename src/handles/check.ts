@@ -53,11 +53,7 @@ export class HandleCheck {
     const uses = declaredUses(invocation, this.#rules, rulebook.kinds);
     const [presented, { own, foreign, twins }] = await Promise.all([
       this.#require(uses),
-      this.#sight(
-        // Members that JSON-RPC does not name go to the server too.
-        { ...invocation, method: undefined },
-        uses.map(({ shown }) => shown),
-      ),
+      this.#sightInRequest(uses),
     ]);
     const [stolen] = foreign;
     if (stolen) {
@@ -69,7 +65,8 @@ export class HandleCheck {
       rulebook.kinds,
       own.filter(({ binding }) => binding.server === holder.server),
     );
-    this.presented = [...presented, ...(await this.#require([...inUris, ...twins]))];
+    const more = [...inUris, ...twins];
+    this.presented = more.length > 0 ? [...presented, ...(await this.#require(more))] : presented;
     this.#known.held = [...this.presented];
     this.#known.mentioned = new Set(own.map(({ value }) => value.toLowerCase()));
     this.#names = chosenNames(invocation, this.#rules);
@@ -102,12 +99,23 @@ export class HandleCheck {
     for (const value of values) this.#known.mentioned.add(value.toLowerCase());
   }
 
-  async screen(message: JsonObject): Promise<Screened> {
-    const sighted = await this.#sight(
-      message,
-      this.#known.held.flatMap(({ value, shown }) => [value, shown]),
-    );
-    return screen(this.holder.vault, this.invocation.method, message, this.#known, sighted);
+  /**
+   * Gives `show` the message as the caller may see it. Most messages hold nothing like a handle, and then `show`
+   * starts while the store confirms that. If the store does not, `show` runs again and its first result is dropped.
+   */
+  async screen<T>(message: JsonObject, show: (screened: Screened) => T | Promise<T>): Promise<T> {
+    const { holder, invocation, rulebook } = this;
+    const showWith = async (sighted: Ownership) =>
+      show(screen(holder.vault, invocation.method, message, this.#known, sighted));
+    const expected = new Set<string>();
+    for (const { value, shown } of this.#known.held)
+      expected.add(value.toLowerCase()).add(shown.toLowerCase());
+    const { unlikely, found } = this.sightings.find(message, expected);
+    if (unlikely) {
+      const [shown, sighted] = await Promise.all([showWith({ own: [], foreign: [], twins: [] }), found]);
+      if (sighted.length === 0) return shown;
+    }
+    return showWith(await sortByOwner(holder, rulebook.kinds, await found));
   }
 
   readonly #refuse = (refusal: unknown): undefined => {
@@ -121,10 +129,11 @@ export class HandleCheck {
     return each.flatMap((presented) => presented ?? []);
   }
 
-  /** The known handles in a message, other than the `expected` ones. */
-  async #sight(message: JsonObject, expected: string[]): Promise<Ownership> {
-    const sighted = await this.sightings.find(message, new Set(expected.map((value) => value.toLowerCase())));
-    return sortByOwner(this.holder, this.rulebook.kinds, sighted);
+  /** The known handles outside the declared places. Members that JSON-RPC does not name go to the server too. */
+  async #sightInRequest(declared: Use[]): Promise<Ownership> {
+    const expected = new Set(declared.map(({ shown }) => shown.toLowerCase()));
+    const { found } = this.sightings.find({ ...this.invocation, method: undefined }, expected);
+    return sortByOwner(this.holder, this.rulebook.kinds, await found);
   }
 
   async #settle(result: JsonObject, site: Site): Promise<Settled> {

@@ -39,7 +39,7 @@ export async function requireOwn(holder: Holder, uses: Use[]): Promise<Presented
     if (status === "expired") await noteLateUse(holder.vault, stored.key);
     if (status !== "live") throw endedHandle(kind, status).because(status, stored.binding.fingerprint);
     const value = kind.alias ? secretOf(holder.vault, stored).value : shown;
-    presented.push({ ...stored, kind, shown, value, clockOffset: now - performance.now() });
+    presented.push({ kind, shown, value, clockOffset: now - performance.now(), ...stored });
   }
   return presented;
 }

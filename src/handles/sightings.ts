@@ -45,10 +45,18 @@ export class Sightings {
 
   constructor(private readonly vault: Vault) {}
 
-  /** `expected` values, in lower case, are not looked up. */
-  async find(message: Json, expected: ReadonlySet<string>): Promise<Sighting[]> {
+  /**
+   * `expected` values, in lower case, are not looked up. `unlikely` says at once that nothing in the message has a
+   * shape that this process knows, so that `found` will be empty unless the store knows a newer one.
+   */
+  find(message: Json, expected: ReadonlySet<string>): { unlikely: boolean; found: Promise<Sighting[]> } {
     const { shapes } = this;
     const candidates = candidatesIn(message, shapes, expected);
+    const again = () => this.find(message, expected).found;
+    return { unlikely: candidates.length === 0, found: this.#lookUp(candidates, shapes, again) };
+  }
+
+  async #lookUp(candidates: string[], shapes: Shapes, again: () => Promise<Sighting[]>): Promise<Sighting[]> {
     const pointers = new Map<string, string>();
     for (let from = 0; from === 0 || from < candidates.length; from += BATCH) {
       // A large message lets other calls in between its batches.
@@ -58,7 +66,7 @@ export class Sightings {
       const [current = null, ...keys] = (await this.vault.transact({ read })).values;
       if (current !== shapes.stored) {
         this.shapes = new Shapes(current);
-        return this.find(message, expected);
+        return again();
       }
       for (const [index, key] of keys.entries()) if (key) pointers.set(batch[index] as string, key);
     }

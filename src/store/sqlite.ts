@@ -13,6 +13,7 @@ const NEVER = Number.MAX_SAFE_INTEGER;
 const LOCK_WAIT_MS = 1500;
 const OPEN_WAIT_MS = 15_000;
 const REAP_BATCH = 2000;
+const FEW = 16;
 
 /** The embedded store. Any number of processes on one machine may open the same file. */
 export async function sqliteStore(
@@ -43,8 +44,17 @@ export async function sqliteStore(
     `DELETE FROM entries WHERE key IN (SELECT key FROM entries WHERE expires_at <= ? LIMIT ${REAP_BATCH})`,
   );
 
-  const get = (keys: readonly string[], now: number): (string | null)[] =>
-    keys.length === 0 ? [] : JSON.parse((select.get([JSON.stringify(keys), now]) as [string])[0]);
+  /** A column for each key costs half of what JSON does, and most steps have few keys. */
+  const selectFew: Database.Statement[] = [];
+  const get = (keys: readonly string[], now: number): (string | null)[] => {
+    const count = keys.length;
+    if (count === 0) return [];
+    if (count > FEW) return JSON.parse((select.get([JSON.stringify(keys), now]) as [string])[0]);
+    const column = (_key: string, index: number) =>
+      `(SELECT value FROM entries WHERE key = ?${index + 2} AND expires_at > ?1)`;
+    selectFew[count] ??= db.prepare(`SELECT ${keys.map(column).join()}`).raw();
+    return selectFew[count].get([now, ...keys]) as (string | null)[];
+  };
 
   const apply = ({ read = [], write = [] }: Step): Outcome => {
     const now = clock();

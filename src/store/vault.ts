@@ -11,6 +11,9 @@ import type { Entry, Outcome, Step, Store, Write } from "./store.js";
 
 const MAX_ATTEMPTS = 200;
 const PAGE = 500;
+const MAX_HASHES = 8192;
+const MAX_REMEMBERED_INPUT = 256;
+const encoder = new TextEncoder();
 
 /** What `update` should write, and then return. */
 export type Decision<T> = { write?: Write[]; result: T };
@@ -23,6 +26,8 @@ export class Vault {
   readonly #store: Store;
   readonly #index: ReturnType<typeof hmac.create>;
   readonly #recordKey: Uint8Array;
+  /** Calls hash the same users and handles again and again. */
+  readonly #hashes = new Map<string, string>();
   readonly #watchers: { prefix: string; tell: Watcher }[] = [];
 
   private constructor(store: Store, root: Uint8Array) {
@@ -39,11 +44,13 @@ export class Vault {
 
   /** A keyed hash of 128 bits, in hex. By convention the first part says what is hashed. */
   hash(...parts: string[]): string {
-    const digest = this.#index
-      .clone()
-      .update(utf8ToBytes(JSON.stringify(parts)))
-      .digest();
-    return bytesToHex(digest.subarray(0, 16));
+    const input = JSON.stringify(parts);
+    const known = this.#hashes.get(input);
+    if (known) return known;
+    const hash = bytesToHex(this.#index.clone().update(encoder.encode(input)).digest().subarray(0, 16));
+    if (this.#hashes.size === MAX_HASHES) this.#hashes.clear();
+    if (input.length <= MAX_REMEMBERED_INPUT) this.#hashes.set(input, hash);
+    return hash;
   }
 
   seal(context: string, value: unknown): string {

@@ -24,15 +24,17 @@ export function mapStrings<T extends Json>(
   };
 
   const visitObject = (node: JsonObject) => {
-    const entries = Object.entries(node);
-    let changed = false;
-    for (const entry of entries) {
-      const [key, child] = entry;
-      entry[0] = rewrite(key, path, true);
-      entry[1] = visitChild(key, child);
-      changed ||= entry[0] !== key || entry[1] !== child;
+    const keys = Object.keys(node);
+    let entries: [string, Json | undefined][] | undefined;
+    for (let index = 0; index < keys.length; index++) {
+      const key = keys[index] as string;
+      const child = node[key];
+      const nextKey = rewrite(key, path, true);
+      const next = visitChild(key, child);
+      if (nextKey !== key || next !== child) entries ??= Object.entries(node).slice(0, index);
+      entries?.push([nextKey, next]);
     }
-    return changed ? Object.fromEntries(entries) : node;
+    return entries ? Object.fromEntries(entries) : node;
   };
 
   const visit = (node: Json | undefined): Json | undefined => {

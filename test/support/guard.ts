@@ -34,6 +34,8 @@ export interface CallOptions {
   /** More params, such as `requestState`. */
   params?: JsonObject;
   signal?: AbortSignal;
+  /** Another guard on the same store, as another process has. */
+  guard?: Guard;
 }
 
 export const text = (words: string): JsonObject => ({ content: [{ type: "text", text: words }] });
@@ -47,6 +49,7 @@ export async function guardOver(
   scripts: Record<string, Scripted>,
   settings: object = {},
   policy: Partial<Policy> = {},
+  wrapStore = (store: Store) => store,
 ) {
   const entries = Object.entries(scripts);
   const config = configSchema.parse({
@@ -66,7 +69,7 @@ export async function guardOver(
     ...memory,
     transact: (step) => (world.storeFails(step) ? Promise.reject(new Error("away")) : memory.transact(step)),
   };
-  const vault = await Vault.open(store, new Keyring(generateKey()));
+  const vault = await Vault.open(wrapStore(store), new Keyring(generateKey()));
   const audit = new AuditTrail(vault, silentLog);
   const guard = new Guard({ vault, audit, log: silentLog, policy: { ...policyOf(config), ...policy } });
 
@@ -99,7 +102,7 @@ export async function guardOver(
   const servers = new Map(entries.map(([name, script]) => [name, serverOf(name, script)]));
 
   const request = (user: string, method: string, params: JsonObject = {}, options: CallOptions = {}) =>
-    guard.handle({
+    (options.guard ?? guard).handle({
       principal: { issuer: "test", subject: user, scopes: [], groups: [] },
       request: { method, params: { ...params, ...options.params } },
       client: { era: 2026, capabilities: {}, notify() {}, ...options.client },

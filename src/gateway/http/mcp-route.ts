@@ -94,7 +94,7 @@ export class McpRoute {
         ? undefined
         : await this.#sessionOf(visit);
     const caller = { principal, token: bearerToken(request.headers.authorization), tab: visit.tab };
-    const peer = { ...(stateless ?? open?.session.hello ?? UNINTRODUCED), caller };
+    const peer = { caller, ...(stateless ?? open?.session.hello ?? UNINTRODUCED) };
     if (starts && open) response.setHeader("mcp-session-id", open.id);
     if (isRequest(message)) return this.#request(visit, message, peer, open);
 

@@ -101,17 +101,14 @@ export class Connection {
     const { method, params } = invocation;
     const id = this.#nextId++;
     const { progressToken } = metaOf(params);
-    const message = {
-      ...invocation,
-      id,
-      params: progressToken === undefined ? params : withMeta(params, { progressToken: id }),
-    };
+    const message = { jsonrpc: "2.0", ...invocation, id };
+    if (progressToken !== undefined) message.params = withMeta(params, { progressToken: id });
     this.#lastCaller = caller;
 
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       if (!this.alive) throw new Undelivered("The server behind handleguard has stopped.");
-      const stream = new AbortController();
+      const stream = this.link.streams ? new AbortController() : undefined;
       const settle = (outcome: Reply | Error) => {
         if (!this.#pending.delete(id)) return;
         clearTimeout(timer);
@@ -122,7 +119,7 @@ export class Connection {
       };
       const giveUp = (reason: Error) => {
         this.#gaveUpAt = performance.now();
-        stream.abort();
+        stream?.abort();
         const needsWord =
           (this.era === 2025 || !this.link.streams) &&
           method !== "initialize" &&
@@ -161,11 +158,16 @@ export class Connection {
         else if (this.#byId(incoming.id) === pending || incoming.error) {
           settle(replyOf(incoming));
           // A server should end the stream now. One that does not must not keep a socket for good.
-          setImmediate(() => open && setTimeout(() => stream.abort(), 1000).unref());
+          if (stream) setImmediate(() => open && setTimeout(() => stream.abort(), 1000).unref());
         }
         return !this.#pending.has(id);
       };
-      const sending = { caller, signal: stream.signal, headers: headersFor(message, outbound), receive };
+      const sending = {
+        caller,
+        signal: stream?.signal,
+        headers: stream && headersFor(message, outbound),
+        receive,
+      };
       this.link
         .send(message, sending)
         .catch(settle)
