@@ -16,4 +16,4 @@ process.on("message", () => {
   process.send({ cpuBefore: user + system, cpuAfter: userAfter + systemAfter, bytes: heapUsed + external });
 });
 process.on("disconnect", () => process.exit());
-process.channel.unref();
+process.channel?.unref();

@@ -13,6 +13,7 @@ import { namesAnyOf } from "../store/own-files.js";
 import { Vault } from "../store/vault.js";
 import { bounds } from "../wire/bounds.js";
 import { announcedConsole } from "./console-address.js";
+import { detectorThread } from "./detector-thread.js";
 
 /** The store, opened for a host or for an operator's command. */
 export interface State {
@@ -62,6 +63,12 @@ export function createGuard(
   );
   return new Guard({
     ...state,
-    policy: { ...policyOf(config), classifier: own?.classify, namesOwnFiles, findConsole },
+    policy: {
+      ...policyOf(config),
+      classifier: own?.classify,
+      detectElsewhere: detectorThread(),
+      namesOwnFiles,
+      findConsole,
+    },
   });
 }

@@ -4,14 +4,13 @@ import type { PinPolicy } from "../catalog/pins.js";
 import type { GateSettings } from "../gate/gate.js";
 import type { ToolRules } from "../gate/grounds.js";
 import type { Kind } from "../handles/kind.js";
-import type { Classifier } from "../inspect/inspect.js";
+import type { Inspectors } from "../inspect/inspect.js";
 import { HOUR, MINUTE, SECOND } from "../wire/duration.js";
 import type { Limits } from "./limits.js";
 
 /** What holds for every server behind one guard. */
-export interface Policy extends GateSettings {
+export interface Policy extends GateSettings, Inspectors {
   detector: "off" | "flag" | "strip" | "block";
-  classifier?: Classifier;
   /** Absent inside a server, where the library has quotas of its own. */
   limits?: Limits;
   /** The gate and the bindings record what they would have refused, and let it through. */

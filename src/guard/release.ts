@@ -81,8 +81,9 @@ async function expose(
     hasText && trace(parts, holder.owner, { from, passages, failed, trusted, check });
   if (trusted) return traceValues().then(() => payload);
 
+  const { classifier, detectElsewhere } = policy;
   const detected =
-    policy.detector === "off" ? [] : await inspect(passages, { definitions, classifier: policy.classifier });
+    policy.detector === "off" ? [] : await inspect(passages, { definitions, classifier, detectElsewhere });
   const isListing = method.endsWith("/list") || method === "completion/complete";
   const found = isReply && !isListing ? withPlanted(detected, passages, screened.planted) : detected;
 

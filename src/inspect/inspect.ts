@@ -18,6 +18,8 @@ export interface Flagged extends Passage {
   findings: Finding[];
 }
 
+/** In characters: some milliseconds of work. */
+const LONG_MESSAGE = 200_000;
 /** The steps that lead to a content block or a resource's contents. `structuredContent` is not one. */
 const PROTOCOL_STEPS = new Set(["result", "params", "messages", "content", "contents", "resource"]);
 const TEXT_TYPE = /^\s*(?:text|message)\/|json|[/+]xml|yaml|toml|script|sql|x-sh|markdown|csv/i;
@@ -50,23 +52,31 @@ function protocolHolder(payload: JsonObject, path: Path): JsonObject | undefined
   return isObject(node) ? node : undefined;
 }
 
+export interface Inspectors {
+  classifier?: Classifier;
+  /** Gives what `detect` finds in each text, without holding up this thread. It gets the long messages. */
+  detectElsewhere?: (texts: string[]) => Promise<Finding[][]>;
+}
+
 /** The passages that hold a finding. Set `definitions` for descriptions, schemas and server instructions. */
 export async function inspect(
   passages: Passage[],
-  options: { definitions?: boolean; classifier?: Classifier } = {},
+  { definitions, classifier, detectElsewhere }: Inspectors & { definitions?: boolean } = {},
 ): Promise<Flagged[]> {
-  const builtIn = options.definitions ? detectInDefinition : detect;
   // Keys repeat, and `content` usually repeats `structuredContent`.
-  const known = new Map<string, Finding[]>();
-  const flagged: Flagged[] = [];
-  for (const passage of passages) {
-    let findings = known.get(passage.text);
-    if (!findings) {
-      findings = builtIn(passage.text);
-      if (options.classifier) findings = findings.concat(await classify(options.classifier, passage.text));
-      known.set(passage.text, findings);
-    }
-    if (findings.length > 0) flagged.push({ ...passage, findings: [...findings] });
+  const texts = [...new Set(passages.map(({ text }) => text))];
+  const isLong = !definitions && texts.reduce((sum, { length }) => sum + length, 0) > LONG_MESSAGE;
+  const builtIn =
+    isLong && detectElsewhere
+      ? await detectElsewhere(texts)
+      : texts.map(definitions ? detectInDefinition : detect);
+  const found = new Map<string, Finding[]>();
+  for (const [index, text] of texts.entries()) {
+    const own = builtIn[index] as Finding[];
+    const findings = classifier ? own.concat(await classify(classifier, text)) : own;
+    if (findings.length > 0) found.set(text, findings);
   }
-  return flagged;
+  return passages
+    .filter(({ text }) => found.has(text))
+    .map((passage) => ({ findings: [...(found.get(passage.text) ?? [])], ...passage }));
 }
