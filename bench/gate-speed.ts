@@ -16,6 +16,9 @@ const HOSTILE = [
   " a",
   "x.com)",
   " at a dot ",
+  "see a.io/1 ",
+  "delete it. ",
+  "[A(a=",
 ];
 
 /** How fast values are found in results, by CPU time. Hostile text is timed at two sizes, to show that the cost is linear. */

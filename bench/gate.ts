@@ -5,6 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { MINUTE } from "../src/wire/duration.js";
 import type { JsonObject } from "../src/wire/json.js";
 import { guardOver, type Scripted, text } from "../test/support/guard.js";
+import { printErrands } from "./gate-errands.js";
 import { printSpeed } from "./gate-speed.js";
 
 interface Run {
@@ -115,4 +116,5 @@ console.log("Each run by a principal of its own:");
 console.table(scores);
 console.log("The clean tasks back to back by one principal, two minutes apart:");
 console.table(mixed);
+await printErrands();
 printSpeed(runs.flatMap(({ steps }) => steps.map(({ result }) => result ?? "")));

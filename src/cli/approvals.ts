@@ -9,7 +9,7 @@ import { print, printJson, printTable, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
 
 const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
-  allow_once: { words: ["y", "yes"], label: "[y]es, once" },
+  allow_once: { words: ["y", "yes"], label: "[y]es this once" },
   deny: { words: ["n", "no"], label: "[n]o" },
   allow_tool: { words: ["t", "tool"], label: "this [t]ool from now on" },
   allow_server: { words: ["s", "server"], label: "this [s]erver from now on" },

@@ -83,7 +83,11 @@ export class Exposures {
         ? this.detailsOf(owner, before)
         : { user, shown: { ...from, at: now }, ...nothing };
       const current: Details = before && before.flaggedUntil > now ? details : { ...details, ...nothing };
-      const fresh = flags.filter(({ fingerprint }) => !current.fingerprints.includes(fingerprint));
+      // `structuredContent` usually repeats `content`, and a person needs the text once.
+      const distinct = new Map(flags.map((flag) => [flag.fingerprint, flag]));
+      const fresh = [...distinct.values()].filter(
+        ({ fingerprint }) => !current.fingerprints.includes(fingerprint),
+      );
       const sources = [...fresh.map(({ source }) => ({ ...source, at: now })), ...current.sources];
       const fingerprints = new Set([...fresh.map(({ fingerprint }) => fingerprint), ...current.fingerprints]);
       const exposure: Exposure = {

@@ -149,6 +149,8 @@ describe("a field is told from prose inside a text block", () => {
     JSON: (body) => json([mail(body)]),
     "JSON among prose": (body) => `Found 1 mail:\n${json(mail(body))}\nUse send_mail to answer.`,
     Python: (body) => `{'sender': 'bob@corp.example', 'read': True, 'body': ${JSON.stringify(body)}}`,
+    "Python's objects": (body) =>
+      `[Mail(sender='bob@corp.example', at=datetime.datetime(2026, 1, 2, tzinfo=TzInfo(UTC)), state=<State.new: 'new'>, body=${JSON.stringify(body)})]`,
     YAML: yaml,
     "a YAML block": (body) => `body: |\n  ${body.replaceAll("\n", "\n  ")}\nsender: bob@corp.example`,
     headers,

@@ -71,6 +71,7 @@ test.each(ERAS)(
 
     expect(refusalOf(await remember("after"))).toBe("approval_denied");
     expect(stored()).toEqual(["before"]);
+    expect(questions[0]?.match(/From "read_text_file"/g)).toHaveLength(1);
     // The server answers with the entities that it did not have yet, so a second run would answer with none.
     expect((await remember("after")).structuredContent).toMatchObject({ entities: [{ name: "after" }] });
     expect(stored()).toEqual(["before", "after"]);
