@@ -3,10 +3,17 @@ import { messageOf } from "../events/log.js";
 import { defineKind, type Kind } from "../handles/kind.js";
 import { DEFAULT_MAX_AGE_MS, DEFAULT_TTL_MS } from "../handles/lifetime.js";
 import { compilePattern, prefixPattern, uriPattern } from "../handles/pattern.js";
+import { foldKey } from "../wire/message.js";
 import { duration, flag, name, oneOrMany } from "./fields.js";
 
+/** Taken as one name, `a, b` would match nothing, and nothing would be checked. */
+const oneName = name.refine(
+  (text) => !/[,;]/.test(text),
+  "must be one name. Write several as a list: [a, b]",
+);
+
 /** `order.items[].id`. The brackets are for the reader: arrays are entered wherever they are. */
-const keyPath = name
+const keyPath = oneName
   .transform((path) => path.replace(/^\$\.|\[\*?\]/g, "").split("."))
   .refine(
     (steps) => steps.every((step) => /^[^[\]]+$/.test(step)),
@@ -28,7 +35,7 @@ const pattern = z.string().transform((source, context) => {
 });
 
 const place = {
-  tool: name.describe("The tool's name."),
+  tool: oneName.describe("The tool's name."),
   field: keyPath
     .optional()
     .describe("Where its result holds the handle, in structuredContent or in JSON in the text."),
@@ -58,7 +65,13 @@ const kindSchema = z
   .strictObject({
     mint: oneOrMany(mint).describe("The tools that make one."),
     argument: oneOrMany(keyPath).optional().describe("The arguments that take one."),
-    prefix: name.optional().describe("Any argument value that starts with this is one."),
+    prefix: name
+      .refine(
+        (text) => !/^\^|\*$/.test(text),
+        "must be the plain start of a value, such as sess_, and no pattern",
+      )
+      .optional()
+      .describe("Any argument value that starts with this is one."),
     uri: name
       .refine(
         (template) => template.split("{handle}").length === 2,
@@ -66,12 +79,12 @@ const kindSchema = z
       )
       .optional()
       .describe("A resource URI that holds one, with {handle} in its place."),
-    tools: oneOrMany(name).optional().describe("The only tools in which it is checked."),
-    except: oneOrMany(name).optional().describe("Tools in which that argument is something else."),
-    close: oneOrMany(name).optional().describe("Tools whose success ends it."),
+    tools: oneOrMany(oneName).optional().describe("The only tools in which it is checked."),
+    except: oneOrMany(oneName).optional().describe("Tools in which that argument is something else."),
+    close: oneOrMany(oneName).optional().describe("Tools whose success ends it."),
     list: oneOrMany(list).optional().describe("Tools that list them. Callers see only their own."),
     listUri: oneOrMany(name).optional().describe("Resources whose URI starts with this are listings too."),
-    cleanup: name.optional().describe("A tool that is safe to call for an abandoned one."),
+    cleanup: oneName.optional().describe("A tool that is safe to call for an abandoned one."),
     public: oneOrMany(z.union([z.string(), z.int()], "must be text or a whole number"))
       .optional()
       .describe("Values that anyone may use without a mint."),
@@ -107,30 +120,50 @@ const kindSchema = z
   });
 
 /** Kinds by name. */
-export const handlesSchema = z.record(
-  z
-    .string()
-    .regex(
-      /^(?!task$)[\w][\w .-]{0,63}$/,
-      "must be a short name in letters, digits, - or _, other than task",
-    ),
-  kindSchema,
-);
+export const handlesSchema = z
+  .record(
+    z
+      .string()
+      .regex(
+        /^(?!task$)[\w][\w .-]{0,63}$/,
+        "must be a short name in letters, digits, - or _, other than task",
+      ),
+    kindSchema,
+  )
+  .superRefine((kinds, context) => {
+    const takenBy = new Map<string, string>();
+    for (const [name, kind] of Object.entries(kinds)) {
+      if (kind.tools || kind.except) continue;
+      const claims = [
+        ...(kind.argument ?? []).map((path) => ["argument", String(path)] as const),
+        ...(kind.prefix ? [["prefix", kind.prefix] as const] : []),
+      ];
+      for (const [key, value] of claims) {
+        const claim = foldKey(`${key} ${value}`);
+        const other = takenBy.get(claim) ?? name;
+        takenBy.set(claim, other);
+        if (other === name) continue;
+        const message = `is also that of ${other}, and no value is both. Narrow each with \`tools\`, or make them one kind with two mints`;
+        context.addIssue({ code: "custom", message, path: [name, key] });
+      }
+    }
+  });
 
 export type Handles = z.output<typeof handlesSchema>;
 
 export function kindsOf(handles: Handles): Kind[] {
   return Object.entries(handles).map(([name, kind]) => {
     const uri = kind.uri === undefined ? undefined : uriPattern(kind.uri);
-    const unplaced = kind.prefix === undefined ? uri : prefixPattern(kind.prefix);
+    const prefixed = kind.prefix === undefined ? undefined : prefixPattern(kind.prefix);
     return defineKind(name, {
       mints: kind.mint.map((mint) =>
-        count(mint.field, mint.match, mint.argument) > 0 ? mint : { ...mint, match: unplaced },
+        count(mint.field, mint.match, mint.argument) > 0 ? mint : { ...mint, match: prefixed ?? uri },
       ),
       lists: kind.list ?? [],
       listUris: kind.listUri ?? [],
       arguments: kind.argument ?? [],
       prefix: kind.prefix,
+      prefixed,
       uri,
       tools: kind.tools,
       except: kind.except ?? [],

@@ -69,6 +69,13 @@ test("UTF-16 is named as the cause", () => {
 
 test.each([
   [`${SHOP}        ttl: 30`, "f.yaml:8: servers.shop.handles.basket.ttl must be a duration with a unit"],
+  [`${SHOP.trim()}, cart_id`, "f.yaml:7: servers.shop.handles.basket.argument must be one name"],
+  [`${SHOP}        tools: a, b`, "f.yaml:8: servers.shop.handles.basket.tools must be one name"],
+  [`${SHOP}        prefix: bsk_*`, "f.yaml:8: servers.shop.handles.basket.prefix must be the plain start"],
+  [
+    `${SHOP}      cart: { mint: { tool: new_cart, field: id }, argument: Basket_ID }`,
+    "f.yaml:8: servers.shop.handles.cart.argument is also that of basket",
+  ],
   [`${SHOP}        ttl: 2d`, "f.yaml:8: servers.shop.handles.basket.ttl is longer than `maxAge`"],
   [
     `${SHOP}        max_age: 2d`,

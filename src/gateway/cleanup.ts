@@ -4,10 +4,8 @@ import { cleanUpEnded } from "../handles/cleanup.js";
 import { Holder } from "../handles/holder.js";
 import { cleanupQueue, type GuardedSecret } from "../handles/mint.js";
 import { Rulebook } from "../handles/rulebook.js";
-import { likeValue } from "../handles/values.js";
 import type { Vault } from "../store/vault.js";
 import { SECOND } from "../wire/duration.js";
-import type { Json } from "../wire/json.js";
 import type { Endpoint } from "./endpoint.js";
 import type { Fleet } from "./fleet/fleet.js";
 import { NO_WAY_BACK, UNINTRODUCED } from "./peer.js";
@@ -66,14 +64,7 @@ async function cleanUp(endpoint: Endpoint, { vault, audit }: State, stored: Stor
   if (!route) return;
 
   const catalog = await server.catalog.get(server.query);
-  const rulebook = Rulebook.of(endpoint.policy.kinds, catalog);
-  const declared = rulebook.argumentsOf(kind, kind.cleanup)[0];
-  const isNumber = /number|integer/.test(String(declared?.schema.type));
-  const path = declared?.path ?? kind.arguments[0] ?? [];
-  const args = path.reduceRight<Json>(
-    (inner, step) => ({ [step]: inner }),
-    isNumber ? likeValue(0, value) : value,
-  );
+  const args = Rulebook.of(endpoint.policy.kinds, catalog).onlyArgument(kind, kind.cleanup, value);
 
   // The server may have given the value to a new handle since.
   const claim = new Holder(vault, principal, binding.server, server.host).claimKey(kind, value, route);

@@ -22,7 +22,9 @@ const ALPHABETS = [
 const CLASSES = [DIGITS, "abcdef", "ABCDEF", LOWER, UPPER];
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 /** A leading word such as `basket_` and a file extension say what a value is. The rest says which. */
-const PARTS = /^((?:[a-z]+[_:/-]+){1,3}|[A-Z]{1,8}[_-]|)(.*?)((?:\.[a-z]{2,5})?)$/s;
+const PARTS = /^([a-z]+[_:/]+|[a-z]+-(?=.*\d)|[A-Z]{1,8}[_-]|)(.*?)((?:\.[a-z]{2,5})?)$/s;
+/** More words, as in `sess_live_`, may be the value itself, so they stay only where a schema demands it. */
+const MORE_PARTS = /^((?:[a-z]+[_:/-]+){1,3}|)(.*?)((?:\.[a-z]{2,5})?)$/s;
 const MIN_RANDOM_LENGTH = 12;
 const TRIES = 20;
 
@@ -62,7 +64,10 @@ function makersFor(
     const lengths = [usual, Math.min(...limits, usual), value.length];
     return lengths.map((length) => () => draw("123456789", 1) + draw(DIGITS, Math.max(0, length - 1)));
   }
-  const [head, body, tail] = split(value, prefix);
+  return [PARTS, MORE_PARTS].flatMap((parts) => textMakers(split(value, prefix, parts)));
+}
+
+function textMakers([head, body, tail]: Parts): (() => string)[] {
   const redraw = (pieces: RegExp, alphabets = ALPHABETS) =>
     body.replace(pieces, (piece) => draw(alphabetOf(piece, alphabets), piece.length));
   const padding = Math.max(0, MIN_RANDOM_LENGTH - body.length);
@@ -73,9 +78,11 @@ function makersFor(
   ];
 }
 
-function split(value: string, prefix = ""): [head: string, body: string, tail: string] {
+type Parts = [head: string, body: string, tail: string];
+
+function split(value: string, prefix = "", parts = PARTS): Parts {
   const known = value.startsWith(prefix) ? prefix : "";
-  const [, head = "", body = "", tail = ""] = PARTS.exec(value.slice(known.length)) ?? [];
+  const [, head = "", body = "", tail = ""] = parts.exec(value.slice(known.length)) ?? [];
   return known || !body ? [known, head + body, tail] : [head, body, tail];
 }
 

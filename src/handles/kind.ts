@@ -28,6 +28,8 @@ export interface Kind extends Named {
   arguments: readonly KeyPath[];
   /** Any argument value that starts with this is one. */
   prefix?: string;
+  /** Finds values with that prefix in text. */
+  prefixed?: Pattern;
   /** Finds it in a resource URI. */
   uri?: Pattern;
   /** If given, `arguments` and `prefix` hold in these tools only. */

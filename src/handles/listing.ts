@@ -109,9 +109,11 @@ function judge(handles: string[], roll: Roll): Verdict {
   return handles.some(roll.isOwn) ? "own" : "other";
 }
 
+/** A pattern says what a line is about. Without a hit, a number in it may be a handle only by chance. */
 function judgeLine(line: string, roll: Roll): Verdict {
+  const hits = roll.patterns.flatMap((match) => match(line));
   return judge(
-    handlesIn(line, roll).map(({ value }) => value),
+    (hits.length > 0 ? hits : handlesIn(line, roll)).map(({ value }) => value),
     roll,
   );
 }
@@ -129,6 +131,14 @@ function pruneText(text: string, roll: Roll): string {
   return pruned + pruneProse(text.slice(from), roll);
 }
 
+/** Whether a document is, or has as a member, a list of entries that each name a handle. */
+function holdsEntries(document: Json, roll: Roll): boolean {
+  const namesHandle = (entry: Json) =>
+    isObject(entry) && fieldsOf(entry).some(([key, value]) => roll.keys.has(key) || roll.isHandle(value));
+  const lists = isObject(document) ? Object.values(document) : [document];
+  return lists.some((list) => Array.isArray(list) && list.length > 0 && list.every(namesHandle));
+}
+
 /** Whether a document ends its line, and has at most a label before it. */
 function standsAlone(text: string, start: number, end: number): boolean {
   const before =
@@ -144,17 +154,15 @@ function standsAlone(text: string, start: number, end: number): boolean {
 /** Drops each line about another's handle, with the lines indented under it. */
 function pruneProse(text: string, roll: Roll): string {
   let droppedIndent = Number.POSITIVE_INFINITY;
-  const kept = text.split("\n").flatMap((line) => {
+  // As in `Found 2 jobs: […]`.
+  const prose = mapJsonIn(text, (value) => (holdsEntries(value, roll) ? pruneJson(value, roll) : value));
+  const kept = prose.split("\n").flatMap((line) => {
     const indent = line.length - line.trimStart().length;
     if (indent > droppedIndent) return [];
-    const handles = handlesIn(line, roll);
-    const drop =
-      judge(
-        handles.map(({ value }) => value),
-        roll,
-      ) === "other";
+    const drop = judgeLine(line, roll) === "other";
     droppedIndent = drop ? indent : Number.POSITIVE_INFINITY;
-    return drop ? [] : [replaceSpans(line, handles, ({ value }) => (roll.isOwn(value) ? value : WITHHELD))];
+    if (drop) return [];
+    return [replaceSpans(line, handlesIn(line, roll), ({ value }) => (roll.isOwn(value) ? value : WITHHELD))];
   });
   return kept.join("\n");
 }

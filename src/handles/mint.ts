@@ -38,7 +38,8 @@ export function reserveName(holder: Holder, kind: Kind, name: string, site: Site
     if (claimant && !holder.owns(claimant)) {
       const message = `That name for a ${kind.name} is not available to you. Choose another.`;
       const refusal = new Refusal("handle_unknown", message, { kind: kind.name });
-      throw refusal.because("foreign", fingerprintOf(holder.vault, name));
+      // Not `foreign`, which is counted as theft: two people may well think of the same name.
+      throw refusal.because("name taken", fingerprintOf(holder.vault, name));
     }
     return { write: [{ key, value: holder.bindingKey(kind, name), ttlMs: NAME_KEPT_MS }], result: undefined };
   });

@@ -2,9 +2,13 @@ import { arrayOf, isObject, type Json, type JsonObject, objectOf } from "../wire
 import { jsonIn, mapJsonIn } from "../wire/json-in-text.js";
 import { foldKey } from "../wire/message.js";
 import { forEachString, mapStrings, replaceSpans } from "../wire/strings.js";
-import type { Kind, Place } from "./kind.js";
+import type { KeyPath, Kind, Place } from "./kind.js";
+import { WITHHELD } from "./listing.js";
 import type { Pattern } from "./pattern.js";
 import { likeValue, mapItems, mapMembers, textOf, textsAt } from "./values.js";
+
+/** `"key": "text"` or `"key": 27`, from every quotation mark, since planted ones upset their pairing. */
+const MEMBER = /"(?=([^"\n]{1,256})"\s*:[\s[]*(?:"([^"\n]{1,256})"|(-?\d+)))/g;
 
 /**
  * What a result holds at a declared place. It is `ambiguous` when the text offers several candidates,
@@ -17,12 +21,26 @@ export function valuesAt(
   if (field) {
     const structured = textsAt(result.structuredContent, field);
     if (structured.length > 0) return { values: [...new Set(structured)], ambiguous: false };
-    const documents = textBlocks(result).flatMap((text) => [...jsonIn(text)]);
-    const offers = documents.map(({ value }) => textsAt(value, field)).filter((values) => values.length > 0);
-    return { values: [...new Set(offers.flat())], ambiguous: new Set(offers.map(String)).size > 1 };
+    return valuesInText(textBlocks(result), field);
   }
   const values = match ? hitsIn([result.content ?? null, result.structuredContent ?? null], match) : [];
   return { values, ambiguous: values.length > 1 };
+}
+
+function valuesInText(texts: string[], field: KeyPath): { values: string[]; ambiguous: boolean } {
+  const offers: string[][] = [];
+  const strays: string[] = [];
+  for (const text of texts) {
+    const documents = [...jsonIn(text)];
+    for (const { value } of documents) offers.push(textsAt(value, field));
+    // Planted brackets can keep the server's own document from being read, and leave only a planted one.
+    for (const [, key = "", quoted, number] of replaceSpans(text, documents, () => " ").matchAll(MEMBER))
+      if (foldKey(key) === foldKey(field.at(-1) ?? "")) strays.push(quoted ?? number ?? "");
+  }
+  const values = new Set(offers.flat());
+  const disagree = new Set(offers.map(String).filter(Boolean)).size > 1;
+  const ambiguous = disagree || strays.some((value) => !values.has(value));
+  return { values: [...new Set([...values, ...strays])], ambiguous };
 }
 
 /** The distinct hits of a pattern in all the strings of a value. */
@@ -52,22 +70,25 @@ export function keysOf(kind: Kind): Set<string> {
 export function replaceDeclared(
   payload: JsonObject,
   kind: Kind,
-  replacements: Map<string, string>,
+  replace: (value: string) => string | undefined,
+  keys = keysOf(kind),
 ): JsonObject {
-  const keys = keysOf(kind);
-  const patterns = [...kind.mints, ...kind.lists].flatMap(({ match }) => match ?? []).concat(kind.uri ?? []);
+  const places = [...kind.mints, ...kind.lists].map(({ match }) => match);
+  const patterns = new Set([...places, kind.uri, kind.prefixed].filter((match) => match !== undefined));
 
   const underKeys = (node: Json, declared = false): Json => {
     if (Array.isArray(node)) return mapItems(node, (item) => underKeys(item, declared));
     if (isObject(node)) return mapMembers(node, (value, key) => underKeys(value, keys.has(foldKey(key))));
-    const replacement = declared ? replacements.get(textOf(node) ?? "") : undefined;
-    return replacement === undefined ? node : likeValue(node, replacement);
+    const replacement = declared ? replace(textOf(node) ?? "") : undefined;
+    if (replacement === undefined) return node;
+    // A schema may ask for a number here, and the client would reject the whole result over a note.
+    return likeValue(node, replacement === WITHHELD && typeof node !== "string" ? "0" : replacement);
   };
 
   return mapStrings(objectOf(underKeys(payload)), (text, _path, isKey) => {
     if (isKey) return text;
     const replaceHits = (done: string, match: Pattern) =>
-      replaceSpans(done, match(done), ({ value }) => replacements.get(value));
-    return patterns.reduce(replaceHits, mapJsonIn(text, underKeys));
+      replaceSpans(done, match(done), ({ value }) => replace(value));
+    return [...patterns].reduce(replaceHits, mapJsonIn(text, underKeys));
   });
 }

@@ -1,14 +1,19 @@
 import type { Catalog } from "../catalog/catalog.js";
 import { type Property, propertiesOf } from "../catalog/schema.js";
-import { type JsonObject, objectOf } from "../wire/json.js";
+import { type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { foldKey } from "../wire/message.js";
 import { defineKind, type KeyPath, type Kind, type Mint, type Place } from "./kind.js";
 import { DEFAULT_MAX_AGE_MS } from "./lifetime.js";
+import { likeValue } from "./values.js";
 
 /** What one tool does with handles. */
 export interface ToolRules {
   uses: { kind: Kind; path: KeyPath }[];
   prefixed: Kind[];
+  /** Its arguments, folded, that take more than text. */
+  nonText: ReadonlySet<string>;
+  /** The aliased kinds that hold in this tool. */
+  aliased: Kind[];
   mints: { kind: Kind; mint: Mint }[];
   lists: { kind: Kind; place: Place }[];
   closes: Kind[];
@@ -55,6 +60,8 @@ export class Rulebook {
     this.outsideTools = {
       uses,
       prefixed: general.filter(({ prefix }) => prefix),
+      nonText: new Set(),
+      aliased: [],
       mints: [],
       lists: [],
       closes: [],
@@ -71,8 +78,20 @@ export class Rulebook {
   /** The properties of a tool's input that take a kind. */
   argumentsOf(kind: Kind, tool: string): Property[] {
     const uses = this.rulesFor(tool).uses.filter((use) => use.kind.name === kind.name);
-    const paths = uses.map(({ path }) => foldKey(path.join(".")));
-    return (this.#inputs.get(tool) ?? []).filter(({ path }) => paths.includes(foldKey(path.join("."))));
+    return uses.flatMap(({ path }) => propertiesAt(this.#inputs.get(tool) ?? [], path));
+  }
+
+  /** The arguments of a call that gives `tool` one handle and nothing else, in the types that it asks for. */
+  onlyArgument(kind: Kind, tool: string, value: string): Json {
+    const inputs = this.#inputs.get(tool) ?? [];
+    const places = kind.arguments.flatMap((path) => placesOf(path, inputs));
+    const path = places.flatMap((path) => propertiesAt(inputs, path))[0]?.path ?? places[0] ?? [];
+    const typesAt = (depth: number) => typesOf(propertiesAt(inputs, path.slice(0, depth)));
+    const isNumber = typesAt(path.length).some((type) => type === "number" || type === "integer");
+    return path.reduceRight<Json>(
+      (inner, step, index) => ({ [step]: typesAt(index + 1).includes("array") ? [inner] : inner }),
+      isNumber ? likeValue(0, value) : value,
+    );
   }
 
   /** The schemas that a value of this kind must satisfy to be accepted everywhere. */
@@ -100,6 +119,8 @@ export class Rulebook {
     return {
       uses: this.kinds.flatMap((kind) => pathsOf(kind).map((path) => ({ kind, path }))),
       prefixed: this.kinds.filter((kind) => kind.prefix && applies(kind)),
+      nonText: nonTextIn(inputs),
+      aliased: this.kinds.filter((kind) => kind.alias && applies(kind)),
       mints: this.kinds.flatMap((kind) => ofTool(kind.mints).map((mint) => ({ kind, mint }))),
       lists: this.kinds.flatMap((kind) => ofTool(kind.lists).map((place) => ({ kind, place }))),
       closes: this.kinds.filter((kind) => kind.close.includes(tool)),
@@ -115,6 +136,27 @@ function placesOf(path: KeyPath, inputs: Property[]): KeyPath[] {
     (input) => input.path.length > 1 && foldKey(input.path.at(-1) ?? "") === foldKey(name),
   );
   return [path, ...deeper.map((input) => input.path)];
+}
+
+function propertiesAt(inputs: Property[], path: KeyPath): Property[] {
+  const wanted = foldKey(path.join("."));
+  return inputs.filter((input) => foldKey(input.path.join(".")) === wanted);
+}
+
+function typesOf(properties: Property[]): (Json | undefined)[] {
+  return properties.flatMap(({ schema }) => schema.type);
+}
+
+function nonTextIn(inputs: Property[]): Set<string> {
+  const named = (types: string[]) =>
+    inputs
+      .filter(
+        (input) => input.path.length === 1 && typesOf([input]).some((type) => types.includes(String(type))),
+      )
+      .map(({ path }) => foldKey(path.join()));
+  const text = new Set(named(["string"]));
+  const others = inputs.flatMap(({ path }) => (path.length === 1 ? foldKey(path.join()) : []));
+  return new Set([...named(["object", "array"]), ...others.filter((name) => !text.has(name))]);
 }
 
 function declarations(properties: Property[]) {

@@ -54,7 +54,8 @@ export function screen(
   }
 
   let payload = replacerOf(everywhere)(withoutEntriesOf(foreign, method, message));
-  for (const [kind, replacements] of declared) payload = replaceDeclared(payload, kind, replacements);
+  for (const [kind, replacements] of declared)
+    payload = replaceDeclared(payload, kind, (value) => replacements.get(value));
   return { payload, planted, withheld: foreign.map(({ binding }) => binding.fingerprint) };
 }
 

@@ -2,11 +2,11 @@ import { arrayOf, type Json, type JsonObject, objectOf } from "../wire/json.js";
 import { foldKey, type Invocation } from "../wire/message.js";
 import { Refusal } from "../wire/refusal.js";
 import { percentDecoded } from "../wire/strings.js";
-import type { Holder } from "./holder.js";
+import { type Holder, isRecognisable } from "./holder.js";
 import type { Held, Kind, Mint, Place, Site } from "./kind.js";
 import { pruneListing, wordsOf } from "./listing.js";
 import { bind } from "./mint.js";
-import { hitsIn, keysOf, valuesAt } from "./places.js";
+import { hitsIn, keysOf, replaceDeclared, valuesAt } from "./places.js";
 import { markClosed, ownHandles } from "./registry.js";
 import type { Rulebook } from "./rulebook.js";
 import { type Origin, TASK } from "./tasks.js";
@@ -21,7 +21,7 @@ export interface Settled {
   minted: Held[];
   closed: Held[];
   listed: Held[];
-  /** Stood where an aliased kind is minted, but could not be bound. */
+  /** Values of an aliased kind that have no alias for the caller: they could not be bound, or are another's. */
   unbound: { kind: Kind; value: string }[];
   /** The tool succeeded, and its result held no one handle at the declared place. */
   missed: { kind: Kind; mint: Mint }[];
@@ -48,6 +48,7 @@ export async function settleTool(
     for (const held of settled.closed) await markClosed(holder, held);
   }
 
+  const bound = new Set<string>();
   for (const { kind, mint } of rules.mints) {
     const chosen = call.names.flatMap((name) => (name.kind.name === kind.name ? [name.shown] : []));
     const { values, ambiguous } = mint.argument
@@ -63,6 +64,9 @@ export async function settleTool(
     const echoed = mint.match ? hitsIn(call.args ?? null, mint.match) : [];
     for (const value of values.filter((value) => !kind.public.includes(value))) {
       if (takesEffect && !ambiguous && !echoed.includes(value)) {
+        // A rule and the tool's schema may both name the place.
+        if (bound.has(`${kind.name} ${value}`)) continue;
+        bound.add(`${kind.name} ${value}`);
         settled.minted.push(
           await bind(holder, { kind, value, schemas: kind.alias ? rulebook.schemasOf(kind) : [] }, site),
         );
@@ -75,7 +79,31 @@ export async function settleTool(
     settled.listed.push(...own);
     settled.result = await prune(holder, kind, place, own, settled.result);
   }
+  for (const kind of rules.aliased) await identifyShort(holder, kind, call.held, settled, site);
   return settled;
+}
+
+/**
+ * Nothing recognises a short value by itself, so one that the call did not receive, mint or list is looked
+ * up here. Otherwise `{ "pid": 27 }` would show the server's value, which the model could then not use.
+ */
+async function identifyShort(holder: Holder, kind: Kind, held: Held[], settled: Settled, site: Site) {
+  const found = new Set<string>();
+  const note = (value: string) => void (isRecognisable(kind, value) || found.add(value));
+  // Not under a mint's field: in another tool's result, `id` is another thing's.
+  replaceDeclared(settled.result, kind, note, keysOf({ ...kind, mints: [], lists: [] }));
+  for (const known of [...held, ...settled.minted, ...settled.listed])
+    if (known.kind.name === kind.name) found.delete(known.value);
+  if (found.size === 0) return;
+  if (found.size > MAX_LISTING_WORDS) throw tooLarge(`more than ${MAX_LISTING_WORDS} handles`);
+
+  const read = [...found].map((value) => holder.claimKey(kind, value, site));
+  const { values: claimants } = await holder.vault.transact({ read });
+  const minted = new Set([...found].filter((_value, index) => claimants[index]));
+  if (minted.size === 0) return;
+  for (const own of await ownHandles(holder, kind, site))
+    if (minted.delete(own.value)) settled.listed.push(own);
+  for (const value of minted) settled.unbound.push({ kind, value });
 }
 
 async function prune(

@@ -1,5 +1,5 @@
 import { type Json, type JsonObject, objectOf } from "../wire/json.js";
-import type { Invocation } from "../wire/message.js";
+import { foldKey, type Invocation } from "../wire/message.js";
 import { Refusal } from "../wire/refusal.js";
 import { mapStrings, percentDecoded, replaceSpans } from "../wire/strings.js";
 import { isRecognisable } from "./holder.js";
@@ -56,7 +56,7 @@ export function chosenNames({ params }: Invocation, rules: ToolRules): Use[] {
   const names: Use[] = [];
   for (const { kind, mint } of rules.mints) {
     if (!mint.argument) continue;
-    mapAt(params?.arguments ?? null, mint.argument, (value) => {
+    mapArgument(params?.arguments ?? null, kind, mint.argument, (value) => {
       const shown = textOf(value);
       // A server that trims the name would take it for another one.
       if (!shown || shown !== shown.trim()) {
@@ -108,7 +108,7 @@ function mapUses(
   visit: Visit,
 ) {
   const at = (node: Json, kind: Kind, path: KeyPath) =>
-    mapAt(node, path, (value) => {
+    mapArgument(node, kind, path, (value) => {
       const replacement = visit(kind, textOf(value));
       return replacement === undefined ? value : likeValue(value, replacement);
     });
@@ -118,7 +118,10 @@ function mapUses(
     if (rules.prefixed.length === 0) return declared;
     const chosen = rules.mints.map(({ mint }) => mint.argument?.join("."));
     return mapStrings(declared, (text, path, isKey) => {
-      const kind = isKey ? undefined : longestPrefix(rules.prefixed, text);
+      if (isKey) return text;
+      if (path.length === 1 && rules.nonText.has(foldKey(String(path[0]))))
+        for (const kind of rules.prefixed) refuseJsonAsText(text, kind, kind.prefix);
+      const kind = longestPrefix(rules.prefixed, text);
       return kind && !chosen.includes(path.join(".")) ? (visit(kind, text) ?? text) : text;
     });
   };
@@ -134,6 +137,20 @@ function mapUses(
   let node = argumentsPath ? mapAt(params, argumentsPath, inArguments) : params;
   node = taskPaths(method).reduce((done, path) => at(done, TASK, path), node);
   return mapUris(method, objectOf(node), (uri) => kinds.reduce(inUri, uri));
+}
+
+function mapArgument(args: Json, kind: Kind, path: KeyPath, rewrite: (value: Json) => Json): Json {
+  return mapAt(args, path, rewrite, (text, step) => refuseJsonAsText(text, kind, step === "*" ? "" : step));
+}
+
+/**
+ * Some servers, such as Python's, parse text that stands where they expect an object or a list, and would
+ * find a handle in it that was never checked. `sign` is what such a text must hold, unless it is escaped.
+ */
+function refuseJsonAsText(text: string, kind: Kind, sign = ""): void {
+  if (!/^\s*[[{]/.test(text) || !(foldKey(text).includes(foldKey(sign)) || /\\[u/]/.test(text))) return;
+  const message = `An argument that can hold a ${kind.name} is JSON written as text. Send the object or list itself.`;
+  throw new Refusal("policy_denied", message, { kind: kind.name }).because("JSON as text");
 }
 
 function mapUris(method: string, params: JsonObject, rewrite: (uri: string) => string): JsonObject {

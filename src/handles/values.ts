@@ -7,7 +7,10 @@ export function textOf(value: Json | undefined): string | undefined {
   if (typeof value === "string") return value;
   if (typeof value === "number") return String(value);
   if (!(value instanceof ExactNumber)) return undefined;
-  return Number.isSafeInteger(Number(value.digits)) ? String(Number(value.digits)) : value.digits;
+  // 26.99999999999999999 is 27 as a double, and 26 to a server that cuts the fraction off.
+  const significant = /[1-9](?:[\d.]*[1-9])?/.exec(value.digits.split(/e/i)[0] ?? "")?.[0] ?? "";
+  const isWhole = significant.length <= 15 && Number.isSafeInteger(Number(value.digits));
+  return isWhole ? String(Number(value.digits)) : value.digits;
 }
 
 /** `text` in the JSON type of `original`. */
@@ -28,15 +31,24 @@ export function mapItems(node: Json[], rewrite: (value: Json) => Json): Json[] {
   return items.some((item, index) => item !== node[index]) ? items : node;
 }
 
-/** Rewrites what stands at a path, in every array on the way and under every spelling of a key. Null is skipped. */
-export function mapAt(node: Json, path: KeyPath, rewrite: (value: Json) => Json): Json {
-  if (Array.isArray(node)) return mapItems(node, (item) => mapAt(item, path, rewrite));
+/**
+ * Rewrites what stands at a path, in every array on the way and under every spelling of a key. Null is
+ * skipped. `onText` hears of text that stands where the path goes on, and of the step that was next.
+ */
+export function mapAt(
+  node: Json,
+  path: KeyPath,
+  rewrite: (value: Json) => Json,
+  onText?: (text: string, step: string) => void,
+): Json {
+  if (Array.isArray(node)) return mapItems(node, (item) => mapAt(item, path, rewrite, onText));
   const [step, ...rest] = path;
   if (step === undefined) return node === null ? node : rewrite(node);
+  if (typeof node === "string") onText?.(node, step);
   if (!isObject(node)) return node;
   const wanted = foldKey(step);
   return mapMembers(node, (value, key) =>
-    step === "*" || foldKey(key) === wanted ? mapAt(value, rest, rewrite) : value,
+    step === "*" || foldKey(key) === wanted ? mapAt(value, rest, rewrite, onText) : value,
   );
 }
 

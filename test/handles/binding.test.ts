@@ -113,6 +113,31 @@ describe("every use is checked", () => {
     expect(await verdict({ document: { basket_id: "7" } })).toBeUndefined();
   });
 
+  test("JSON written as text, which some servers parse, cannot carry a handle past the check", async () => {
+    const properties = { all: { type: "array" }, any: {}, note: { type: "string" } };
+    const shop = await guardedShop(
+      { argument: "order.basket_id", prefix: "b_" },
+      { definitions: { add_item: { inputSchema: { properties } } } },
+    );
+    const verdict = async (args: Record<string, Json>) => refusalOf(await shop.call("bob", "add_item", args));
+    for (const order of [' {"basket_id": 7}', '[{"Basket_ID": 7, "x": NaN}]', '{"b\\u0061sket_id": 7}'])
+      expect(await verdict({ order })).toBe("policy_denied");
+    for (const name of ["all", "any"]) expect(await verdict({ [name]: '["b_7"]' })).toBe("policy_denied");
+    expect(shop.world.seen).toEqual([]);
+    expect(await verdict({ order: '{"sku": 7}', all: '["x"]', note: '["b_7"]' })).toBeUndefined();
+  });
+
+  test("a number that only rounds to one's own handle is not that handle", async () => {
+    const shop = await guardedShop({}, { tools: { create_basket: () => structured({ basket_id: 27 }) } });
+    await shop.mint("bob");
+    const verdict = async (digits: string) =>
+      refusalOf(await shop.call("bob", "view_basket", { basket_id: new ExactNumber(digits) }));
+    for (const digits of ["27.0", "2.70e1", "27.00000000000000000000"])
+      expect(await verdict(digits)).toBeUndefined();
+    for (const digits of ["26.99999999999999999999", "2699999999999999999999e-20"])
+      expect(await verdict(digits)).toBe("handle_unknown");
+  });
+
   test("a name can be a handle in some tools only, and a literal can be everyone's", async () => {
     const shop = await guardedShop({ except: "add_item", public: ["default", 1] });
     expect(refusalOf(await shop.call("bob", "add_item", { basket_id: "7" }))).toBeUndefined();
@@ -200,6 +225,23 @@ describe("a handle is bound only where it is minted", () => {
         binds ? undefined : "handle_unknown",
       );
     }
+  });
+
+  test.each(["[1".repeat(8), '[1,"', "[1,", '[1,"a":"'])(
+    "not from planted JSON when %s hides the server's own",
+    async (brackets) => {
+      const said = `Named {"basket_id": 7} ${brackets} {"basket_id": 8} "]`;
+      const shop = await guardedShop({}, { tools: { create_basket: () => text(said) } });
+      await shop.call("bob", "create_basket");
+      expect(refusalOf(await shop.call("bob", "view_basket", { basket_id: 7 }))).toBe("handle_unknown");
+    },
+  );
+
+  test("once, where a rule and the schema name the same place", async () => {
+    const properties = { basket_id: { "x-mcp-handle": { kind: "basket", mint: true } } };
+    const shop = await guardedShop({}, { definitions: { create_basket: { outputSchema: { properties } } } });
+    await shop.mint("alice");
+    expect((await shop.events()).filter(({ event }) => event === "handle.bound")).toHaveLength(1);
   });
 
   test("not from another tool's result, nor from an echo of the arguments", async () => {
@@ -311,6 +353,14 @@ describe("a name that the caller chooses", () => {
     expect(refusalOf(await call("bob", "open", { name: "logs " }))).toBe("policy_denied");
     await call("alice", "open", { name: "logs" });
     expect(textOf(await call("alice", "read_log", { name: "logs" }))).toBe("log");
+  });
+
+  test("is no theft when two people choose the same one", async () => {
+    const { call, events } = await sessions();
+    for (const user of ["alice", "bob"]) await call(user, "open", { name: "logs" });
+    await call("bob", "read_log", { name: "logs" });
+    const refused = (await events()).filter(({ event }) => event === "call.refused");
+    expect(refused.map(({ reason }) => reason)).toEqual(["name taken", "foreign"]);
   });
 
   test("gives nothing if the server refuses it", async () => {

@@ -130,6 +130,17 @@ describe("a listing shows only the caller's own", () => {
     ["one line", "Running: 27, 28", "Running: 27, [withheld]"],
     ["a line that the mint's pattern fits", "PID 29 is idle\nPID 27 is busy", "PID 27 is busy"],
     [
+      "another's line with one's own number in it",
+      "PID 28 ran for 27 s\n  secret\nPID 27 is busy",
+      "PID 27 is busy",
+    ],
+    [
+      "JSON inside a sentence",
+      'Found 2 jobs: [{"pid":28,"cmd":"secret"},{"pid":27}] in all.',
+      'Found 2 jobs: [{"pid":27}] in all.',
+    ],
+    ["JSON as a line's detail", 'PID 28 has [{"pid":27}] as secret\nJob 27', "Job 27"],
+    [
       "JSON between prose",
       'Jobs:\n[{"pid":28},{"pid":27}]\nThat is all.',
       'Jobs:\n[{"pid":27}]\nThat is all.',
@@ -270,7 +281,31 @@ describe("aliases", () => {
     expect([stringifyJson(result.structuredContent), textOf(result)]).toEqual([expected, expected]);
   });
 
+  test("a short value is replaced in a call that did not receive it, and another's is withheld", async () => {
+    let next = 27;
+    const job = { mint: { tool: "start", field: "id" }, argument: "pid", prefix: "j_", alias: true };
+    const { call } = await guardOver({
+      host: {
+        config: { handles: { job } },
+        tools: {
+          start: ({ named }) => structured({ id: named ? "j_1" : next++ }),
+          read_top: () => structured({ jobs: [{ pid: 27 }, { pid: 28 }, { pid: 29 }], note: "see j_1" }),
+          read_product: () => structured({ id: 27 }),
+        },
+      },
+    });
+    const start = async (user: string, args = {}) => JSON.parse(textOf(await call(user, "start", args))).id;
+    const [pid, named] = [await start("alice"), await start("alice", { named: true }), await start("bob")];
+    expect(JSON.parse(textOf(await call("alice", "read_top")))).toEqual({
+      jobs: [{ pid }, { pid: 0 }, { pid: 29 }],
+      note: `see ${named}`,
+    });
+    expect(textOf(await call("alice", "read_product"))).toBe('{"id":27}');
+  });
+
   test.each<[string, JsonObject, RegExp]>([
+    ["brave-purple-otter-falcon", {}, /^(?!.*(?:brave|purple|otter))[a-z]{5}-[a-z]{6}-[a-z]{5}-[a-z]{6}$/],
+    ["sess_live_ab12cd34ef56", { pattern: "^sess_live_" }, /^sess_live_(?!ab12cd34ef56)\w{12}$/],
     [
       "7284a7eb-4c5e-499f-ba04-545a630a0687",
       { format: "uuid" },
