@@ -8,7 +8,7 @@ import { type Ownership, sortByOwner } from "./ownership.js";
 import { expiringSoon, type Presented, renew, requireOwn, type Use } from "./registry.js";
 import type { Rulebook, ToolRules } from "./rulebook.js";
 import { type Known, type Screened, screen } from "./screen.js";
-import { type Settled, settleListing, settleTool, unsettled } from "./settle.js";
+import { echoesIn, type Settled, settleListing, settleTool, unsettled } from "./settle.js";
 import type { Sightings } from "./sightings.js";
 import { announcedTask, loadOrigin, saveOrigin, TASK } from "./tasks.js";
 import { chosenNames, declaredUses, usesInUris, withAliasesRestored } from "./uses.js";
@@ -139,7 +139,8 @@ export class HandleCheck {
   async #settle(result: JsonObject, site: Site): Promise<Settled> {
     const { holder, rulebook, invocation } = this;
     const { method, params } = invocation;
-    const origin = { tool: this.#tool, held: this.presented, names: this.#names, settled: false };
+    const echoed = echoesIn(params?.arguments ?? null, this.#rules);
+    const origin = { tool: this.#tool, held: this.presented, names: this.#names, echoed, settled: false };
 
     const taskId = method.startsWith("tasks/") ? undefined : announcedTask(params, result);
     if (taskId !== undefined) {
@@ -147,8 +148,7 @@ export class HandleCheck {
       if (method === "tools/call") await saveOrigin(holder, task, origin);
       return { ...unsettled(result), minted: [task] };
     }
-    if (method === "tools/call")
-      return settleTool(holder, rulebook, { ...origin, args: params?.arguments }, result, site);
+    if (method === "tools/call") return settleTool(holder, rulebook, origin, result, site);
     if (method === "tasks/result") return this.#settleOutcome(result, site);
     if (isObject(result.result) && this.presented.some(({ kind }) => kind === TASK)) {
       const settled = await this.#settleOutcome(result.result, site);

@@ -1,5 +1,6 @@
 import type { Principal } from "../auth/principal.js";
 import type { Vault } from "../store/vault.js";
+import { foldKey } from "../wire/message.js";
 import { bindingKey, bindingsPrefix, ownerOf } from "./binding.js";
 import { isCallerNamed, type Kind, type Site } from "./kind.js";
 import { isDistinctive } from "./shapes.js";
@@ -35,10 +36,10 @@ export class Holder {
 
   /** Points to the binding that holds a value on one instance, so that no two principals hold it at once. */
   claimKey(kind: Kind, value: string, site: Site): string {
-    // A name can mean the same state on every replica and connection, and in any letter case.
+    // A name can mean the same state on every replica and connection, and in any case or Unicode form.
     const named = isCallerNamed(kind);
     const instance = kind.durable || (named && !site.ownProcess) ? "" : site.instance;
-    return `claim/${this.vault.hash("claim", this.server, instance, kind.name, named ? value.toLowerCase() : value)}`;
+    return `claim/${this.vault.hash("claim", this.server, instance, kind.name, named ? foldKey(value.normalize("NFKC")) : value)}`;
   }
 
   /** Points to the binding that a value was last minted for, on any instance. */

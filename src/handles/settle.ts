@@ -8,7 +8,7 @@ import { pruneListing, wordsOf } from "./listing.js";
 import { bind } from "./mint.js";
 import { hitsIn, keysOf, replaceDeclared, valuesAt } from "./places.js";
 import { markClosed, ownHandles } from "./registry.js";
-import type { Rulebook } from "./rulebook.js";
+import type { Rulebook, ToolRules } from "./rulebook.js";
 import { type Origin, TASK } from "./tasks.js";
 import { textOf } from "./values.js";
 
@@ -31,11 +31,15 @@ export function unsettled(result: JsonObject): Settled {
   return { result, minted: [], closed: [], listed: [], unbound: [], missed: [] };
 }
 
-/** Closes, binds and prunes as the tool's rules say. `args` are absent when the outcome is a task's. */
+export function echoesIn(args: Json, { mints }: ToolRules): string[] {
+  return mints.flatMap(({ mint }) => (mint.match ? hitsIn(args, mint.match) : []));
+}
+
+/** Closes, binds and prunes as the tool's rules say. */
 export async function settleTool(
   holder: Holder,
   rulebook: Rulebook,
-  call: Origin & { args?: Json },
+  call: Origin,
   result: JsonObject,
   site: Site,
 ): Promise<Settled> {
@@ -60,8 +64,7 @@ export async function settleTool(
       mint.argument || Array.isArray(objectOf(result.structuredContent)[mint.field?.[0] ?? ""]);
     if (takesEffect && (ambiguous || (values.length === 0 && !isAnswered)))
       settled.missed.push({ kind, mint });
-    // A hit that the caller wrote into the arguments is an echo, not a mint.
-    const echoed = mint.match ? hitsIn(call.args ?? null, mint.match) : [];
+    const echoed = mint.match ? call.echoed : [];
     for (const value of values.filter((value) => !kind.public.includes(value))) {
       if (takesEffect && !ambiguous && !echoed.includes(value)) {
         // A rule and the tool's schema may both name the place.

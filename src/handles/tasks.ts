@@ -26,6 +26,8 @@ export interface Origin {
   tool: string;
   held: Held[];
   names: { kind: Kind; shown: string }[];
+  /** What the mints' patterns hit in the arguments. In the result, these are echoes and no mints. */
+  echoed: string[];
   settled: boolean;
 }
 

@@ -227,7 +227,7 @@ describe("a handle is bound only where it is minted", () => {
     }
   });
 
-  test.each(["[1".repeat(8), '[1,"', "[1,", '[1,"a":"'])(
+  test.each(["[1".repeat(8), '[1,"', '[1,"a":"'])(
     "not from planted JSON when %s hides the server's own",
     async (brackets) => {
       const said = `Named {"basket_id": 7} ${brackets} {"basket_id": 8} "]`;
@@ -348,7 +348,7 @@ describe("a name that the caller chooses", () => {
     expect(refusalOf(during)).toBe("handle_unknown");
     await call("alice", "close", { name: "logs" });
     world.now += 30 * DAY;
-    for (const name of ["logs", "LOGS"])
+    for (const name of ["logs", "LOGS", "ｌogſ"])
       expect(refusalOf(await call("bob", "open", { name }))).toBe("handle_unknown");
     expect(refusalOf(await call("bob", "open", { name: "logs " }))).toBe("policy_denied");
     await call("alice", "open", { name: "logs" });

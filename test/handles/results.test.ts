@@ -396,6 +396,20 @@ describe("ids that the protocol carries", () => {
     },
   );
 
+  test("a task's outcome that echoes the arguments mints nothing", async () => {
+    const job = { mint: { tool: "start", match: "PID (\\d+)" }, argument: "pid" };
+    const { call, request } = await guardOver({
+      host: {
+        config: { handles: { job } },
+        tools: { start: () => ({ resultType: "task", taskId: "t1" }), read_job: () => text("output") },
+        methods: { "tasks/get": () => ({ taskId: "t1", status: "completed", result: text("PID 27") }) },
+      },
+    });
+    await call("bob", "start", { command: "echo PID 27" });
+    await request("bob", "tasks/get", { taskId: "t1" });
+    expect(refusalOf(await call("bob", "read_job", { pid: 27 }))).toBe("handle_unknown");
+  });
+
   test("a server's requestState works only for the same user and call", async () => {
     const { call, world } = await guardOver({
       a: {
