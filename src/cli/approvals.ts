@@ -11,8 +11,8 @@ import { operatorCommand, withState } from "./state.js";
 const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
   allow_once: { words: ["y", "yes"], label: "[y]es this once" },
   deny: { words: ["n", "no"], label: "[n]o" },
-  allow_tool: { words: ["t", "tool"], label: "this [t]ool from now on" },
-  allow_server: { words: ["s", "server"], label: "this [s]erver from now on" },
+  allow_tool: { words: ["t", "tool"], label: "allow this [t]ool" },
+  allow_server: { words: ["s", "server"], label: "allow this [s]erver" },
 };
 
 const AT_A_TERMINAL = "at a terminal";
@@ -88,6 +88,8 @@ async function review(state: State, waiting: Approval[]): Promise<void> {
   for (const approval of waiting) {
     const { id, question, askedAt } = approval;
     print(`\nRequest ${id} by ${question.user}, ${relative(askedAt)}\n${describeQuestion(question)}\n`);
+    if (question.choices.includes("allow_tool"))
+      print("A tool or a server stays allowed until something new is flagged.");
     terminal.setPrompt(
       `${question.choices.map((choice) => ANSWERS[choice].label).join(", ")}, or Enter to skip: `,
     );

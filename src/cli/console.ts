@@ -8,6 +8,7 @@ import { serveConsole } from "../console/local.js";
 import { CODE_TTL_MS, issueCode } from "../console/sign-in/codes.js";
 import { messageOf } from "../events/log.js";
 import { formatDuration } from "../wire/duration.js";
+import { objectOf } from "../wire/json.js";
 import { print, printJson } from "./output.js";
 import { operatorCommand, stopRequested, withState } from "./state.js";
 
@@ -27,26 +28,30 @@ export function register(program: Command): void {
     .description("serve the console on this machine, for `wrap` (the default)")
     .option("--port <port>", `the port on 127.0.0.1 (default: ${DEFAULT_PORT})`, portOption)
     .action(({ port = DEFAULT_PORT }: { port?: number }, command: Command) =>
-      withState(command, async (state, { config, json }) => {
-        const stop = stopRequested();
-        const { url, close } = await serveConsole(config, state, port).catch((error) => {
-          if (!error.syscall) throw error;
-          throw new ConfigError(`Port ${port} cannot be used (${error.code}). Choose another with --port.`);
-        });
-        const showCode = async () => {
-          const code = await issueCode(state.vault, "console", LOCAL_USER);
-          if (json) printJson({ url, code }, 0);
-          else print(`Sign in with the code ${code}\n${VALIDITY} Press Enter for a new one.`);
-        };
-        if (!json) print(`The console is at ${url}`);
-        const terminal = createInterface({ input: process.stdin });
-        const tryCode = () => showCode().catch((error) => print(messageOf(error)));
-        terminal.on("line", tryCode);
-        await tryCode();
-        await stop;
-        terminal.close();
-        await close();
-      }),
+      withState(
+        command,
+        async (state, { config, json }) => {
+          const stop = stopRequested();
+          const { url, close } = await serveConsole(config, state, port).catch((error) => {
+            if (!error.syscall) throw error;
+            throw new ConfigError(`Port ${port} cannot be used (${error.code}). Choose another with --port.`);
+          });
+          const showCode = async () => {
+            const code = await issueCode(state.vault, "console", LOCAL_USER);
+            if (json) printJson({ url, code }, 0);
+            else print(`Sign in with the code ${code}\n${VALIDITY} Press Enter for a new one.`);
+          };
+          if (!json) print(`The console is at ${url}`);
+          const terminal = createInterface({ input: process.stdin });
+          const tryCode = () => showCode().catch((error) => print(messageOf(error)));
+          terminal.on("line", tryCode);
+          await tryCode();
+          await stop;
+          terminal.close();
+          await close();
+        },
+        takesUserKey,
+      ),
     );
 
   root
@@ -64,6 +69,10 @@ export function register(program: Command): void {
         process.stderr.write(`${VALIDITY} It is for a person to type: keep it from their agent.\n`);
       }),
     );
+}
+
+function takesUserKey(_server: string, entry: unknown): boolean {
+  return "userKey" in objectOf(entry);
 }
 
 /** The principal that this user's MCP calls have. */

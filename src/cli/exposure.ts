@@ -18,10 +18,10 @@ export function register(program: Command): void {
       withState(command, async (state, { json }) => {
         const found = await findExposures(state, { user });
         if (json) return printJson(found.map(({ owner: _owner, ...entry }) => entry));
-        if (found.length === 0) print("Nobody is exposed.");
+        if (found.length === 0) print(user ? `${inert(user)} is not exposed.` : "Nobody is exposed.");
         for (const { user, flaggedUntil, sources, shown } of found) {
-          const strictOnly = `nothing flagged; shown untrusted text ${relative(shown.at)}, which matters only under \`gate: strict\``;
-          print(`${inert(user)}: ${flaggedUntil ? `flagged; lapses ${relative(flaggedUntil)}` : strictOnly}`);
+          const unflagged = `nothing flagged; first shown untrusted text ${relative(shown.at)}`;
+          print(`${inert(user)}: ${flaggedUntil ? `flagged; lapses ${relative(flaggedUntil)}` : unflagged}`);
           for (const { at, server, via, rule, excerpt } of sources) {
             print(inert(`  ${relative(at)}, ${via} on ${server}, ${rule}: ${JSON.stringify(excerpt)}`));
           }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import pino from "pino";
-import { ConfigError, DEFAULT_FILE, loadConfig } from "../config/load.js";
+import { ConfigError, DEFAULT_FILE, type LoadOptions, loadConfig } from "../config/load.js";
 import { type Config, configSchema } from "../config/schema.js";
 import type { Log } from "../events/log.js";
 import { openState, type State } from "../gateway/state.js";
@@ -43,14 +43,15 @@ export function operatorCommand(program: Command, name: string): Command {
     .option("--json", "print JSON");
 }
 
-/** Runs an operator's command on the store. */
+/** Runs an operator's command on the store. Of the configured servers, it gets those that it `wants`. */
 export async function withState(
   command: Command,
   work: (state: State, options: { config: Config; json: boolean }) => Promise<void>,
+  wants: LoadOptions["wants"] = () => false,
 ): Promise<void> {
   const { config: named, json = false } = command.optsWithGlobals<OperatorOptions>();
   const file = named ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
-  const config = file ? loadConfig(file, { wants: () => false }).config : configSchema.parse({});
+  const config = file ? loadConfig(file, { wants }).config : configSchema.parse({});
   if (config.store === "memory") {
     throw new ConfigError(
       `${file}: With \`store: memory\`, no other process can reach the store. Remove that line.`,

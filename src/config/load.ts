@@ -24,7 +24,7 @@ export interface Loaded<T = Config> {
 export interface LoadOptions {
   env?: Record<string, string | undefined>;
   /** Servers for which this is false are left out, so their secrets need not be set. */
-  wants?(server: string): boolean;
+  wants?(server: string, entry: unknown): boolean;
 }
 
 export function loadConfig(file: string, options: LoadOptions = {}): Loaded {
@@ -72,16 +72,18 @@ export function parseYaml<T>(
   // A file that was cut off while it was saved must not pass for one that asks for the defaults.
   if (text.trim() === "") throw new ConfigError(at(0, "The file is empty."));
 
-  const unset = expandVariables(document, env).filter(({ offset }) => {
+  const missing = expandVariables(document, env);
+  const settings = settingsOf(document, wants, at);
+  const unset = missing.filter(({ offset }) => {
     const server = serverAt(document, offset);
-    return server === undefined || (wants?.(server) ?? true);
+    return !wants || server === undefined || Object.hasOwn(settings.servers ?? {}, server);
   });
   const advice = (name: string) =>
     `The environment variable ${name} is not set. Set it, or write $\${${name}} for the text itself.`;
   if (unset.length > 0)
     throw new ConfigError(unset.map(({ offset, name }) => at(offset, advice(name))).join("\n"));
 
-  const parsed = schema.safeParse(settingsOf(document, wants, at), { error: plainWords });
+  const parsed = schema.safeParse(settings, { error: plainWords });
   const lineOf = (path: KeyPath) => lineCounter.linePos(locate(document, path).offset).line;
   if (parsed.success) return { config: parsed.data, describe, lineOf };
   const problems = problemsOf(parsed.error).map(({ path, problem }) => describe(path, problem));
@@ -92,13 +94,15 @@ function settingsOf(
   document: Document,
   wants: LoadOptions["wants"],
   at: (offset: number, problem: string) => string,
-): unknown {
+): { servers?: object } {
   try {
     const settings = document.toJS() ?? {};
     if (!wants || !isMap(document.get("servers"))) return settings;
     return {
       ...settings,
-      servers: Object.fromEntries(Object.entries(settings.servers).filter(([name]) => wants(name))),
+      servers: Object.fromEntries(
+        Object.entries(settings.servers).filter(([name, entry]) => wants(name, entry)),
+      ),
     };
   } catch (error) {
     throw new ConfigError(at(0, messageOf(error)));

@@ -83,12 +83,10 @@ export class Exposures {
         ? this.detailsOf(owner, before)
         : { user, shown: { ...from, at: now }, ...nothing };
       const current: Details = before && before.flaggedUntil > now ? details : { ...details, ...nothing };
-      // `structuredContent` usually repeats `content`, and a person needs the text once.
-      const distinct = new Map(flags.map((flag) => [flag.fingerprint, flag]));
-      const fresh = [...distinct.values()].filter(
-        ({ fingerprint }) => !current.fingerprints.includes(fingerprint),
-      );
-      const sources = [...fresh.map(({ source }) => ({ ...source, at: now })), ...current.sources];
+      const fresh = flags.filter(({ fingerprint }) => !current.fingerprints.includes(fingerprint));
+      // A result often says the same twice: as JSON in its text, and then, plainer, as structured content.
+      const quoted = new Map(fresh.map(({ source }) => [source.excerpt, { ...source, at: now }]));
+      const sources = [...quoted.values(), ...current.sources];
       const fingerprints = new Set([...fresh.map(({ fingerprint }) => fingerprint), ...current.fingerprints]);
       const exposure: Exposure = {
         shownAt: before?.shownAt ?? now,
@@ -134,8 +132,9 @@ export class Exposures {
     });
   }
 
-  async *list(): AsyncGenerator<{ owner: string; exposure: Exposure; details: Details }> {
-    for await (const { key, value } of this.vault.scan(PREFIX)) {
+  /** Everyone's, or one owner's. */
+  async *list(only = ""): AsyncGenerator<{ owner: string; exposure: Exposure; details: Details }> {
+    for await (const { key, value } of this.vault.scan(PREFIX + only)) {
       const owner = key.slice(PREFIX.length);
       const exposure: Exposure = JSON.parse(value);
       yield { owner, exposure, details: this.detailsOf(owner, exposure) };

@@ -56,9 +56,11 @@ export function describeQuestion(question: Question, maxLength = STORED_LENGTH):
     const missing = length - Math.min(json.length, maxLength);
     return `  ${quote(name)}: ${plain(json.slice(0, maxLength))}${missing > 0 ? `… (${missing} more characters)` : ""}`;
   });
-  const sources = question.sources.slice(0, 3).map(({ server, via, excerpt }) => {
-    return `  From ${quote(via)} on ${quote(server)}${excerpt ? `: ${quote(excerpt, 300)}` : ""}`;
-  });
+  const sources = sourcesToQuote(question)
+    .slice(0, 3)
+    .map(({ server, via, excerpt }) => {
+      return `  From ${quote(via)} on ${quote(server)}${excerpt ? `: ${quote(excerpt, 300)}` : ""}`;
+    });
   return [
     `handleguard: allow ${quote(question.action)} on ${quote(question.server)}?`,
     "",
@@ -74,6 +76,16 @@ export function describeQuestion(question: Question, maxLength = STORED_LENGTH):
     "",
     "Quoted text is not from handleguard. Allow the call only if you asked for it.",
   ].join("\n");
+}
+
+/** A value that was traced to a flagged text needs no second quotation of it. */
+export function sourcesToQuote({ sources }: Question): Source[] {
+  const flagged = sources.filter(({ rule }) => rule !== "traced");
+  const isRepeated = ({ rule, id, quote }: Source) =>
+    rule === "traced" &&
+    quote &&
+    flagged.some((other) => other.id === id && other.quote?.suspect.includes(quote.suspect));
+  return sources.filter((source) => !isRepeated(source));
 }
 
 /** The params of a form elicitation. The field has no default, so that an empty accept decides nothing. */

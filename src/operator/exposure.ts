@@ -16,9 +16,9 @@ export async function findExposures(
 ): Promise<Exposed[]> {
   const found = [];
   const { now } = await vault.transact({});
-  for await (const { owner, exposure, details } of new Exposures(vault).list()) {
+  for await (const { owner, exposure, details } of new Exposures(vault).list(only.owner)) {
     const { user, shown, sources } = details;
-    if ((only.user ?? user) !== user || (only.owner ?? owner) !== owner) continue;
+    if ((only.user ?? user) !== user) continue;
     const flaggedUntil = exposure.flaggedUntil > now ? exposure.flaggedUntil : null;
     found.push({ owner, user, flaggedUntil, shown, sources: flaggedUntil ? sources : [] });
   }

@@ -33,6 +33,7 @@ export class HandleServer implements Definition {
   #ownStore?: Store;
   #timer?: ReturnType<typeof setInterval>;
   #unhookExit?: () => void;
+  #unhookFlush?: () => void;
   #stopped?: Promise<void>;
 
   constructor(
@@ -139,6 +140,7 @@ export class HandleServer implements Definition {
     clearInterval(this.#timer);
     this.#unhookExit?.();
     this.#stopped ??= this.#node.started().then(async (node) => {
+      this.#unhookFlush?.();
       await Promise.allSettled(this.#sweeps.values());
       await node?.shutdown();
       await this.#ownStore?.close();
@@ -193,7 +195,9 @@ export class HandleServer implements Definition {
       const isOurs = given === undefined || typeof given === "string";
       if (isOurs) this.#ownStore ??= await this.runtime?.store(given, { keys, log: this.log });
       const store = isOurs ? (this.#ownStore as Store) : await given;
-      return new ServerNode(await Vault.open(store, keyring, this.log), this);
+      const node = new ServerNode(await Vault.open(store, keyring, this.log), this);
+      this.#unhookFlush = this.runtime?.beforeExit(() => void node.flush());
+      return node;
     } catch (cause) {
       throw storeUnavailable(cause);
     }

@@ -85,6 +85,11 @@ export class ServerNode implements Surroundings {
     while (this.#busy.size > 0) await Promise.allSettled(this.#busy);
     await this.live.shutdown();
     await (await this.#listener.started())?.close();
+    await this.flush();
+  }
+
+  /** Writes what waits for the next batch. */
+  async flush(): Promise<void> {
     await Promise.all([this.audit.flush(), this.#lifetimes.flush()]);
   }
 

@@ -6,6 +6,7 @@ import { generateKey } from "../../src/keys/keyring.js";
 import { PLANTED } from "../gate/desk.js";
 import { runCli, scratch, startGateway, writeConfig } from "../support/cli.js";
 import { connectAs, connectHttp, ERAS, refusalOf } from "../support/clients.js";
+import { freePort } from "../support/databases.js";
 import { startShop } from "../support/shop.js";
 
 const call = (client: Client, name: string, args: Record<string, unknown> = {}) =>
@@ -81,6 +82,12 @@ test("a mistake in the configuration names the file, the line and the fix", asyn
   const file = writeConfig("servers:\n  shop:\n    url: http://127.0.0.1:1/mcp\n    handels: {}\n");
   const stderr = `${file}:4: servers.shop.handels is not a known key. Did you mean \`handles\`?\n`;
   expect(await runCli(["serve", "--config", file])).toEqual({ status: 2, stdout: "", stderr });
+});
+
+test("a server that is not running is named as the cause", async () => {
+  const url = `http://127.0.0.1:${await freePort()}/mcp`;
+  const { status, stderr } = await runCli(["init", "--name", "shop", "--url", url]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining("Nothing listens")]);
 });
 
 test("keys that do not open the store are a mistake in the setup", async () => {

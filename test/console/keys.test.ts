@@ -1,12 +1,19 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test, vi } from "vitest";
 import { parseConfig } from "../../src/config/load.js";
-import { fixture, type RunningGateway, startGateway } from "../support/cli.js";
-import { connectAs, ERAS, textOf } from "../support/clients.js";
+import {
+  fixture,
+  type RunningGateway,
+  scratch,
+  spawnCli,
+  startGateway,
+  writeConfig,
+} from "../support/cli.js";
+import { connectAs, connectWrap, ERAS, textOf } from "../support/clients.js";
 import { type Mail, startMail } from "./mail.js";
-import { signIn } from "./visitor.js";
+import { signIn, Visitor } from "./visitor.js";
 
 let mail: Mail;
 let gateway: RunningGateway;
@@ -82,6 +89,24 @@ test.each(["mail", "local"])(
     await expect(client.connect(transport)).rejects.toThrow("My keys");
   },
 );
+
+test("`handleguard console` takes a key for `wrap`, without the other servers' secrets", async () => {
+  const home = scratch();
+  const servers = {
+    mail: { url: mail.url, userKey: { header: "X-Key" } },
+    other: { url: mail.url, headers: { "X-Key": `\${NOT_SET}` } },
+  };
+  const config = ["--config", writeConfig({ gate: "off", servers })];
+  const { output } = spawnCli(["console", "--json", "--port", "0", ...config], { home });
+  await vi.waitUntil(() => output.stdout || output.stderr, 20_000);
+  const { url, code } = JSON.parse(output.stdout);
+  const visitor = new Visitor(url);
+  await visitor.send("sign-in", { code });
+  expect(await visitor.submit("keys", { server: "mail", key: "mine" })).toContain("Saved.");
+  const agent = await connectWrap([...config, "--name", "mail"], { era: 2026, home });
+  await agent.callTool({ name: "send_mail" });
+  expect(mail.headers["x-key"]).toBe("mine");
+});
 
 test("a key is in no page, file or log, even when the server prints it", async () => {
   const secret = "bad-9f8e7d6c5b4a";

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
 import { objectOf } from "../../src/wire/json.js";
 import { type RunningGateway, startGateway } from "../support/cli.js";
 import { connectAs, refusalOf, textOf } from "../support/clients.js";
@@ -52,6 +52,19 @@ describe("approvals", () => {
     ])
       expect(await other.submit("approvals", answer)).toContain("Nothing was changed");
     expect(await (await signIn(gateway, "anna")).submit("approvals", answer)).toContain("Allowed.");
+  });
+
+  test("what a result says in its text and again as structured content is quoted once", async () => {
+    const agent = await agentOf("quinn", "shop");
+    const filed = await agent.callTool({ name: "file_ticket", arguments: { text: PLANTED } });
+    await agent.callTool({ name: "read_ticket", arguments: objectOf(filed.structuredContent) });
+    const review = { name: "write_review", arguments: { text: THIEF } };
+    const onForm = vi.fn((_form: { message: string }) => ({ action: "cancel" as const }));
+    await (await connectAs(gateway, "quinn", "shop", { era: 2026, onForm })).callTool(review);
+    expect(onForm.mock.calls[0]?.[0].message.match(/From "read_ticket"/g)).toHaveLength(1);
+    const quinn = await signIn(gateway, "quinn");
+    for (const page of ["approvals", "activity"])
+      expect((await quinn.page(page)).match(/<blockquote/g)).toHaveLength(1);
   });
 
   test("a traced value is marked in the call and in its source, and what is cut off is counted", async () => {

@@ -4,9 +4,10 @@ import { reportLifetimes } from "../../src/lifetimes/report.js";
 import { Vault } from "../../src/store/vault.js";
 import { HOUR, MINUTE } from "../../src/wire/duration.js";
 import { objectOf } from "../../src/wire/json.js";
+import { connectStdio } from "../library/processes.js";
 import { shop } from "../library/shop.js";
 import { platform } from "../library/support.js";
-import { runCli, startGateway } from "../support/cli.js";
+import { runCli, scratch, startGateway } from "../support/cli.js";
 import { connectAs } from "../support/clients.js";
 import { startShop } from "../support/shop.js";
 
@@ -28,6 +29,14 @@ it("records the library's handles", async () => {
   const minutes = (bars: { ms: number }[] = []) => bars.map(({ ms }) => Math.floor(ms / MINUTE));
   expect(minutes(report?.gaps.bars)).toEqual([2, 8, 76]);
   expect(minutes(report?.durations.bars)).toEqual([10, 76]);
+});
+
+it("keeps the last moments of a library server whose stdio client leaves", async () => {
+  const home = scratch();
+  const client = await connectStdio("examples/basket/server.ts", { era: 2025 }, home);
+  await client.callTool({ name: "create_basket" });
+  await client.close();
+  expect(JSON.parse((await runCli(["report", "--json"], { home })).stdout)).toMatchObject([{ live: 1 }]);
 });
 
 it("reports the gateway's handles at the terminal, as text and as JSON", async () => {

@@ -84,6 +84,7 @@ function survivesFaults(start: () => Promise<Database>): () => Database {
     await set("kept", "1");
     await database.stop();
     await expect(get("kept")).rejects.toMatchObject(UNAVAILABLE);
+    expect(String(await get("kept").catch(({ cause }) => cause))).toMatch(/connect/i);
     await database.start();
     await expect.poll(() => get("kept")).toBe("1");
     expect(await get(LOST_KEY)).toBeNull();

@@ -47,7 +47,7 @@ function card(visit: Visit, change: Change): Html {
   );
   const buttons = html`<fieldset>
     <button class="allows primary">Accept</button>
-    ${status === "changed" && html`<button class="allows quiet" name="both" value="yes">Accept, and keep the old one too</button>`}
+    ${status === "changed" && html`<button class="allows quiet" name="both" value="yes">Accept both old and new</button>`}
   </fieldset>`;
   return html`<article class="card call">
     <header>

@@ -1,4 +1,4 @@
-import type { Question } from "../../gate/question.js";
+import { type Question, sourcesToQuote } from "../../gate/question.js";
 import type { Source } from "../../gate/source.js";
 import { type Content, type Html, html, named, quoted } from "../html.js";
 import { time } from "../parts.js";
@@ -17,15 +17,9 @@ export function argumentList({ arguments: args, omitted, traced = [] }: Question
   return html`<dl class="arguments">${rows}</dl>${omitted > 0 && unshown(`${omitted} more arguments`)}`;
 }
 
-/** A value that was traced to a flagged text is marked there, and needs no second quotation of it. */
-export function sourceList({ sources, traced = [] }: Question): Content {
-  const values = traced.map(({ value }) => value);
-  const flagged = sources.filter(({ rule }) => rule !== "traced");
-  const isRepeated = ({ rule, id, quote }: Source) =>
-    rule === "traced" &&
-    quote &&
-    flagged.some((other) => other.id === id && other.quote?.suspect.includes(quote.suspect));
-  return sources.filter((source) => !isRepeated(source)).map((source) => sourceQuote(source, values));
+export function sourceList(question: Question): Content {
+  const values = (question.traced ?? []).map(({ value }) => value);
+  return sourcesToQuote(question).map((source) => sourceQuote(source, values));
 }
 
 /** What the agent read, and where. `values` are those that were traced from it to a call. */

@@ -116,6 +116,8 @@ export function explainFailure(error: unknown): string {
   if (missing) return `${NO_SUCH_COMMAND} ${inert(missing, 200)}, or no such folder to start it in.`;
   let cause = error;
   while (cause.cause instanceof Error) cause = cause.cause;
+  if ("code" in cause && cause.code === "ECONNREFUSED")
+    return "Nothing listens at the server's address. Start the server, or correct its URL.";
   return inert(
     error.message.includes(cause.message) ? error.message : `${error.message} (${cause.message})`,
     300,

@@ -44,7 +44,8 @@ export async function redisDriver(url: string, log: Log): Promise<Driver> {
   });
   // Only the message is kept: ioredis attaches the failed command, which can be AUTH with its password.
   const explain = (error: Error): never => {
-    throw new Error(((redis.status !== "ready" && lastFailure) || error).message);
+    if (redis.status === "ready" && redis.stream.writable) throw new Error(error.message);
+    throw new Error(lastFailure?.message ?? "The connection to Redis is down.");
   };
 
   try {
