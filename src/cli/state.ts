@@ -9,7 +9,7 @@ import { KeyError } from "../keys/keyring.js";
 import { parseDuration } from "../wire/duration.js";
 
 /** JSON lines on stderr: under `wrap`, stdout is the protocol's. */
-export function createLog(): Log {
+function createLog(): Log {
   const options = {
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,

@@ -1,6 +1,6 @@
 import { randomId } from "../keys/random.js";
 import type { Vault } from "../store/vault.js";
-import { DAY } from "../wire/duration.js";
+import { DAY, MINUTE } from "../wire/duration.js";
 import { type Log, messageOf } from "./log.js";
 
 /** One decision. It holds no arguments, results, handles or tokens. */
@@ -58,12 +58,14 @@ export const DEFAULT_RETENTION_MS = 30 * DAY;
 const FLUSH_MS = 50;
 const RETRY_MS = 2000;
 const MAX_WAITING = 50_000;
+const MAX_TURNED_AWAY_PER_MINUTE = 100;
 
 /** Events go to the store in sealed blocks, so that a call does not pay for a write of its own. */
 export class AuditTrail {
   #waiting: AuditEvent[] = [];
   #timer?: ReturnType<typeof setTimeout>;
   #lastBlockAt = 0;
+  readonly #turnedAway = new Map<string, { minute: number; count: number }>();
   readonly #listeners: ((event: AuditEvent) => void)[] = [];
 
   constructor(
@@ -79,9 +81,25 @@ export class AuditTrail {
 
   record(fields: Omit<AuditEvent, "at">): void {
     const event = { at: Date.now(), ...fields };
-    this.#waiting.push(event);
     for (const listener of this.#listeners) listener(event);
+    if (this.#floods(event)) return;
+    this.#waiting.push(event);
     this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
+  /** No rate limit covers a request that is turned away at the door, so anyone could fill the store with these. */
+  #floods({ at, event, code }: AuditEvent): boolean {
+    if (event !== "auth.refused" && code !== "rate_limited") return false;
+    const minute = Math.floor(at / MINUTE);
+    const last = this.#turnedAway.get(event);
+    const count = last?.minute === minute ? last.count + 1 : 1;
+    this.#turnedAway.set(event, { minute, count });
+    if (count === MAX_TURNED_AWAY_PER_MINUTE + 1)
+      this.log.warn(
+        { event },
+        "Many requests are turned away. The audit trail leaves out the rest of this minute's.",
+      );
+    return count > MAX_TURNED_AWAY_PER_MINUTE;
   }
 
   /** Never rejects: what the store did not take waits for the next try. */

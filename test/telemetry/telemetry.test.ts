@@ -6,11 +6,11 @@ import type { AddressInfo } from "node:net";
 import { delimiter, join } from "node:path";
 import { json } from "node:stream/consumers";
 import type { Client } from "@modelcontextprotocol/client";
-import { beforeAll, describe, expect, it, vi } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { AuditTrail } from "../../src/events/audit.js";
 import { silentLog } from "../../src/events/log.js";
 import { onPendingApproval } from "../../src/telemetry/notify.js";
-import { DAY } from "../../src/wire/duration.js";
+import { DAY, MINUTE } from "../../src/wire/duration.js";
 import { type JsonObject, objectOf } from "../../src/wire/json.js";
 import {
   atEnd,
@@ -196,6 +196,26 @@ it("announces at most ten of one user's calls a minute, and still another's", as
   for (const [approval, user] of [...Array(50).fill("loop"), "alice"].entries())
     await listen({ at: 0, event: "approval.pending", user, approval: `id${approval}` });
   expect(announced).toEqual([...Array(10).fill("loop"), "alice"]);
+});
+
+it("stores a bounded number of requests that were turned away, and still counts them all", async () => {
+  const { audit, events } = await guardOver({});
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now());
+  onTestFinished(() => clock.mockRestore());
+  const heard = vi.fn();
+  audit.listen(heard);
+  for (let request = 0; request < 300; request++) {
+    audit.record({ event: "auth.refused" });
+    audit.record({ event: "call.refused", code: "rate_limited" });
+    audit.record({ event: "call.refused", code: "handle_unknown" });
+  }
+  clock.mockReturnValue(Date.now() + MINUTE);
+  audit.record({ event: "auth.refused" });
+  const stored = (await events()).map(({ event, code }) => code ?? event);
+  const counts = ["auth.refused", "rate_limited", "handle_unknown"].map(
+    (what) => stored.filter((one) => one === what).length,
+  );
+  expect([counts, heard.mock.calls.length]).toEqual([[101, 100, 300], 901]);
 });
 
 it("keeps audit events for as long as configured", async () => {
