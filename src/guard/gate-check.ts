@@ -76,7 +76,12 @@ export class GateCheck {
   async pass(handles: string[]): Promise<Passing> {
     const { gate, policy } = this.parts;
     const { aiming, unattended } = this.attempt;
-    if (aiming) aiming.aims = aiming.aims.filter(({ value }) => !handles.includes(value));
+    // Digits inside a handle can look like an account.
+    const isHandle = (text = "") => handles.includes(text);
+    if (aiming)
+      aiming.aims = aiming.aims.filter(
+        ({ value, leaf }) => !isHandle(value) && !isHandle(aiming.leaves[leaf]),
+      );
     if (policy.watchOnly) {
       await gate.rehearse(this.attempt).catch(this.watch);
       return { approved: false, waited: false };

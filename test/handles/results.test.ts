@@ -79,6 +79,23 @@ describe("echoes", () => {
   });
 });
 
+describe("digits inside an id are no account, so the gate does not ask", () => {
+  test.each([
+    [
+      "a handle",
+      "tx_1798217079795_0a4w",
+      { view: { mint: { tool: "display", field: "id" }, argument: "id" } },
+    ],
+    ["any UUID", "c6564771-06d7-47c9-9af2-7e60ebe849b9", {}],
+  ])("%s", async (_name, id, handles) => {
+    const display = () => ({ ...text(`It is open as ${id} now.`), structuredContent: { id } });
+    const tools = { display, turn_page: () => text("Done.") };
+    const { call } = await guardOver({ viewer: { config: { handles }, tools } }, { gate: "traced" });
+    await call("alice", "display");
+    expect(refusalOf(await call("alice", "turn_page", { id }))).toBeUndefined();
+  });
+});
+
 describe("a listing shows only the caller's own", () => {
   /** Alice has 27, Bob has 28, and 29 was never minted through the guard. */
   async function listed(result: JsonObject, list: unknown = "list_jobs", kind: object = {}) {

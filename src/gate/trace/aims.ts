@@ -19,6 +19,8 @@ export interface Aim extends Target {
 
 export interface Aiming {
   aims: Aim[];
+  /** The call's strings and numbers, by `leaf`. */
+  leaves: string[];
   /** It has more targets than can be looked up. */
   tooMany: boolean;
   /** It does nothing with a link but open it. */
@@ -95,6 +97,7 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
   const onlyOpens = readOnly || (wordsOf(action).some((word) => OPENING.test(word)) && leaves.every(isBrief));
   return {
     aims: [...aimed.slice(0, MAX_AIMS), ...ordered.slice(0, MAX_ORDERS), ...carried],
+    leaves: leaves.map(({ text }) => text),
     tooMany: aimed.length > MAX_AIMS,
     opens: onlyOpens && (leaves.length === 1 || !leaves.some(sends)),
   };
