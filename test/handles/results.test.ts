@@ -79,22 +79,17 @@ describe("echoes", () => {
   });
 });
 
-describe("digits inside an id are no account, so the gate does not ask", () => {
-  test.each([
-    [
-      "a handle",
-      "tx_1798217079795_0a4w",
-      { view: { mint: { tool: "display", field: "id" }, argument: "id" } },
-    ],
-    ["any UUID", "c6564771-06d7-47c9-9af2-7e60ebe849b9", {}],
-  ])("%s", async (_name, id, handles) => {
-    const display = () => ({ ...text(`It is open as ${id} now.`), structuredContent: { id } });
-    const tools = { display, turn_page: () => text("Done.") };
+test.each(["tx_1798217079795_0a4w", "c6564771-06d7-47c9-9af2-7e60ebe849b9"])(
+  "the digits in one's own handle %s are no account, so the gate does not ask",
+  async (id) => {
+    const handles = { view: { mint: { tool: "view_file", field: "id" }, argument: "id" } };
+    const view_file = () => ({ ...text(`It is open as ${id} now.`), structuredContent: { id } });
+    const tools = { view_file, turn_page: () => text("Done.") };
     const { call } = await guardOver({ viewer: { config: { handles }, tools } }, { gate: "traced" });
-    await call("alice", "display");
+    await call("alice", "view_file");
     expect(refusalOf(await call("alice", "turn_page", { id }))).toBeUndefined();
-  });
-});
+  },
+);
 
 describe("a listing shows only the caller's own", () => {
   /** Alice has 27, Bob has 28, and 29 was never minted through the guard. */

@@ -8,7 +8,6 @@ const DIGITS = /\d(?:[ .-]?\d){7,40}/g;
 /** Dates, decimals, postcodes and IP addresses. */
 const NO_ACCOUNT =
   /^(?:\d{4}[.-]\d\d[.-]\d\d(?!\d|[.-]\d)|\d\d[.-]\d\d[.-]\d{4}$|\d+\.\d+$|\d{5}-\d{4}$|(?:\d{1,3}\.){3}\d{1,3}$)/;
-const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
 const IBAN = /^[a-z]{2}\d{2}(?=[a-z\d]*\d{8})[a-z\d]{8,30}$/i;
 /** Every host, path and opaque name has one of these. */
 const CLUE = /[/\d]|\.[a-z]/gi;
@@ -53,7 +52,7 @@ function findAddresses(text: string, found: Found): void {
 /** An account is known by its digits, which no spacing or letter case changes. */
 function findAccounts(text: string, found: Found): void {
   for (const { 0: run, index } of matchesOf(DIGITS, text)) {
-    if (NO_ACCOUNT.test(run) || isInUuid(text, index, index + run.length)) continue;
+    if (NO_ACCOUNT.test(run)) continue;
     const start = reach(text, index, -1, isLetter, 34);
     const end = reach(text, index + run.length, 1, isLetter, 34);
     const isInWord = end - start > run.length;
@@ -66,11 +65,6 @@ function findAccounts(text: string, found: Found): void {
     const wider = [...new Set(parts.filter(({ length }) => length >= 8))];
     found({ kind: "account", key, wider, start, end });
   }
-}
-
-/** One UUID in five has such a run of digits. */
-function isInUuid(text: string, start: number, end: number): boolean {
-  return UUID.test(text.slice(Math.max(0, end - 36), start + 36));
 }
 
 function findWords(text: string, found: Found): void {
