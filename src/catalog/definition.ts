@@ -1,6 +1,14 @@
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
 import { fromBase64 } from "../inspect/base64.js";
-import { arrayOf, canonicalJson, isObject, type Json, type JsonObject, objectOf } from "../wire/json.js";
+import {
+  arrayOf,
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  objectOf,
+  stringOf,
+} from "../wire/json.js";
 
 /** A `listing` is what `resources/list` says of a page. Hosts fall back on it for the CSP and permissions. */
 export type PinType = "instructions" | "tool" | "prompt" | "page" | "listing";
@@ -29,14 +37,14 @@ export function toolDefinition(listed: JsonObject): Definition {
     // Only 2025 clients are sent this, and one tool must have one pin for both eras.
     execution: TASK_SUPPORT.test(canonicalJson(tool.execution)) ? undefined : tool.execution,
   };
-  return { type: "tool", name: String(tool.name), value };
+  return { type: "tool", name: stringOf(tool.name), value };
 }
 
 export function promptDefinition(listed: JsonObject): Definition {
   const prompt = described(listed);
   return {
     type: "prompt",
-    name: String(prompt.name),
+    name: stringOf(prompt.name),
     value: { ...prompt, arguments: asSet(prompt.arguments) },
   };
 }
@@ -51,7 +59,7 @@ export function saysNothing({ type, value }: Definition): boolean {
 
 export function listingDefinition({ uri, _meta }: JsonObject): Definition {
   const { ui } = objectOf(described({ _meta })._meta);
-  return { type: "listing", name: String(uri), value: { uri, ui } };
+  return { type: "listing", name: stringOf(uri), value: { uri, ui } };
 }
 
 /** `contents` is the answer to `resources/read`. */
@@ -67,7 +75,7 @@ export async function pageDefinition(uri: string, contents: JsonObject[]): Promi
 }
 
 export function htmlOf({ text, blob, mimeType }: JsonObject): string {
-  const isMedia = /^(?:image|audio|video|font)\/[\w.-]+$/.test(String(mimeType));
+  const isMedia = /^(?:image|audio|video|font)\/[\w.-]+$/.test(stringOf(mimeType));
   const decoded = typeof blob === "string" && !isMedia ? (fromBase64(blob) ?? blob) : "";
   return typeof text === "string" ? text + decoded : decoded;
 }

@@ -72,16 +72,20 @@ export class GateCheck {
     Object.assign(this.attempt, exposure, { recall });
   }
 
-  /** `handles` are the caller's own. One that was planted has flagged already, and the rest are for passing on. */
-  async pass(handles: string[]): Promise<Passing> {
-    const { gate, policy } = this.parts;
-    const { aiming, unattended } = this.attempt;
+  /** For handles that must be the caller's own. One that was planted has flagged already, and the rest are for passing on. */
+  overlook(handles: { shown: string }[]): void {
+    const { aiming } = this.attempt;
+    if (!aiming) return;
+    const values = new Set<string | undefined>(handles.map(({ shown }) => shown));
     // Digits inside a handle can look like an account.
-    const isHandle = (text = "") => handles.includes(text);
-    if (aiming)
-      aiming.aims = aiming.aims.filter(
-        ({ value, leaf }) => !isHandle(value) && !isHandle(aiming.leaves[leaf]),
-      );
+    aiming.aims = aiming.aims.filter(
+      ({ value, leaf }) => !values.has(value) && !values.has(aiming.leaves[leaf]),
+    );
+  }
+
+  async pass(): Promise<Passing> {
+    const { gate, policy } = this.parts;
+    const { unattended } = this.attempt;
     if (policy.watchOnly) {
       await gate.rehearse(this.attempt).catch(this.watch);
       return { approved: false, waited: false };

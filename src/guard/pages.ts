@@ -4,7 +4,7 @@ import { breachOf } from "../catalog/page-policy.js";
 import type { HandleCheck } from "../handles/check.js";
 import { toBase64 } from "../inspect/base64.js";
 import { inert } from "../wire/inert.js";
-import { arrayOf, type JsonObject, objectOf } from "../wire/json.js";
+import { arrayOf, type JsonObject, objectOf, stringOf } from "../wire/json.js";
 import type { Invocation } from "../wire/message.js";
 import { Refusal } from "../wire/refusal.js";
 import type { Parts } from "./parts.js";
@@ -28,7 +28,7 @@ export class Pages {
     const isApp = method === "resources/read" && (isPageUri(params?.uri) || contents.some(isPage));
     if (!isApp || contents.length === 0) return show(result);
 
-    const uri = String(params?.uri);
+    const uri = stringOf(params?.uri);
     if (!contents.every((content) => this.#keepsPolicy(content, uri))) {
       const message =
         "This page asks for network access or a permission that handleguard's policy does not allow. Its log says which.";
@@ -59,7 +59,7 @@ export class Pages {
     const entries = arrayOf(result.resources);
     const pages = entries.map(objectOf).filter(isPage);
     if (pages.length === 0) return result;
-    const allowed = pages.filter((entry) => this.#keepsPolicy(entry, String(entry.uri)));
+    const allowed = pages.filter((entry) => this.#keepsPolicy(entry, stringOf(entry.uri)));
     const verdicts = await this.pinned.check(allowed.map(listingDefinition));
     const passed = new Set(allowed.filter((_entry, at) => !verdicts[at]?.withheld));
     if (passed.size === pages.length) return result;

@@ -54,6 +54,7 @@ export class Pipeline {
     this.#refuseOwnFiles(rounds.request);
     const admitted = await this.#prepare(rounds);
     const { handles, check } = admitted;
+    check.overlook(handles.declared);
     await Promise.all([handles.admit(), check.read()]);
     const route = await routeFor(call.server, handles.presented, rounds.instance);
     // Before the gate, so that no person is asked about a call that cannot run.
@@ -68,7 +69,8 @@ export class Pipeline {
   async #pass(admitted: Admitted, route: Route): Promise<Reply> {
     const { call } = this;
     const { rounds, handles, check } = admitted;
-    const passing = await check.pass(handles.presented.map(({ shown }) => shown));
+    check.overlook(handles.presented);
+    const passing = await check.pass();
     if (passing.ask) return { result: passing.ask };
     const { approved, waited } = passing;
     // A handle may have expired or been revoked while the person was deciding.

@@ -19,6 +19,7 @@ export class HandleCheck {
   presented: Presented[] = [];
   readonly #rules: ToolRules;
   readonly #tool: string;
+  #declared?: Use[];
   #names: Use[] = [];
   #renewing?: Promise<void>;
   readonly #known: Known = { held: [], unbound: [], mentioned: new Set() };
@@ -47,10 +48,16 @@ export class HandleCheck {
     return exchanges ? undefined : mints[0]?.kind;
   }
 
+  /** What the call gives where a handle is due. */
+  get declared(): Use[] {
+    this.#declared ??= declaredUses(this.invocation, this.#rules, this.rulebook.kinds);
+    return this.#declared;
+  }
+
   /** Refuses unless every declared handle is the caller's own and live, and no other's is anywhere else. */
   async admit(): Promise<void> {
     const { holder, invocation, rulebook } = this;
-    const uses = declaredUses(invocation, this.#rules, rulebook.kinds);
+    const uses = this.declared;
     const [presented, { own, foreign, twins }] = await Promise.all([
       this.#require(uses),
       this.#sightInRequest(uses),

@@ -4,8 +4,9 @@ import type { Entry, Outcome, Step, Store } from "./store.js";
 
 /** The layout of the tables, kept in `user_version`. */
 const SCHEMA_VERSION = 1;
+// Not WITHOUT ROWID: there, a search reads the whole of each long value that it passes, such as an audit block.
 const SCHEMA = `
-  CREATE TABLE entries (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires_at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE entries (key TEXT NOT NULL UNIQUE, expires_at INTEGER NOT NULL, value TEXT NOT NULL);
   CREATE INDEX entries_by_expiry ON entries (expires_at);
   PRAGMA user_version = ${SCHEMA_VERSION};
 `;
@@ -35,13 +36,14 @@ export async function sqliteStore(
        LEFT JOIN entries ON entries.key = wanted.value AND expires_at > ?`,
     )
     .raw();
-  const upsert = db.prepare("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)");
+  const upsert = db.prepare(`INSERT INTO entries (key, value, expires_at) VALUES (?, ?, ?)
+     ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at`);
   const remove = db.prepare("DELETE FROM entries WHERE key = ?");
   const range = db.prepare(
     "SELECT key, value FROM entries WHERE key >= ? AND key < ? AND expires_at > ? ORDER BY key LIMIT ?",
   );
   const removeExpired = db.prepare(
-    `DELETE FROM entries WHERE key IN (SELECT key FROM entries WHERE expires_at <= ? LIMIT ${REAP_BATCH})`,
+    `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires_at <= ? LIMIT ${REAP_BATCH})`,
   );
 
   /** A column for each key costs half of what JSON does, and most steps have few keys. */

@@ -86,7 +86,7 @@ export function aimsOf({ action, args, definition, readOnly }: Described): Aimin
     const role = roleOf(target, plain, key, writesFile);
     const id = `${role === "part" ? leaf : role} ${target.kind} ${target.key} ${target.wider}`;
     const value = plain.slice(target.start, target.end);
-    if (!aims.has(id)) aims.set(id, { ...target, wider: widened(target), argument, leaf, value, role });
+    if (!aims.has(id)) aims.set(id, { argument, leaf, value, role, ...target, wider: widened(target) });
   }
   const aimed = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind !== "order");
   const ordered = [...aims.values()].filter(({ role, kind }) => role !== "content" && kind === "order");

@@ -95,9 +95,13 @@ export function stdioLink(name: string, command: Command, log: Log, userKey?: st
 
     return {
       streams: false,
-      // What the server has not read is still the caller's, even if the call is cancelled.
-      send: async (message, { caller }) =>
-        void child.stdin.write(`${stringifyJson({ jsonrpc: "2.0", ...message })}\n`, caller.tab?.keep()),
+      async send(message, { caller }) {
+        // Calls that were checked together go out in one write.
+        child.stdin.cork();
+        process.nextTick(() => child.stdin.uncork());
+        // What the server has not read is still the caller's, even if the call is cancelled.
+        child.stdin.write(`${stringifyJson({ jsonrpc: "2.0", ...message })}\n`, caller.tab?.keep());
+      },
       close,
     };
   };
