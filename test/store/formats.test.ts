@@ -1,0 +1,48 @@
+// What was stored in any format so far must open whole. In each store, Alice has a basket, was shown a planted
+// instruction, and has a checkout waiting for approval.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "libsql";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { verifyPersonalToken } from "../../src/auth/personal-tokens.js";
+import { AuditTrail } from "../../src/events/audit.js";
+import { silentLog } from "../../src/events/log.js";
+import { Approvals } from "../../src/gate/approvals.js";
+import { Exposures } from "../../src/gate/exposure.js";
+import { secretOf } from "../../src/handles/binding.js";
+import { Holder } from "../../src/handles/holder.js";
+import { defineKind } from "../../src/handles/kind.js";
+import { requireOwn } from "../../src/handles/registry.js";
+import { Keyring } from "../../src/keys/keyring.js";
+import { reportLifetimes } from "../../src/lifetimes/report.js";
+import { sqliteStore } from "../../src/store/sqlite.js";
+import { Vault } from "../../src/store/vault.js";
+import { ROOT, scratch } from "../support/cli.js";
+
+const FOLDER = join(ROOT, "test/fixtures/stores");
+const KEY = Buffer.alloc(32, "test key ").toString("base64url");
+
+it.each(readdirSync(FOLDER))("opens %s", async (name) => {
+  const dump = readFileSync(join(FOLDER, name), "utf8");
+  const noted = (label: string) => new RegExp(`^-- ${label}: (.*)$`, "m").exec(dump)?.[1] ?? "";
+  const file = join(scratch(), "store.db");
+  const db = new Database(file);
+  db.exec(dump);
+  db.close();
+  vi.spyOn(Date, "now").mockReturnValue(Number(noted("now")));
+  const store = await sqliteStore(file);
+  onTestFinished(() => store.close());
+  const vault = await Vault.open(store, new Keyring(KEY));
+
+  const alice = new Holder(vault, await verifyPersonalToken(vault, noted("token"), "shop"), "shop");
+  const baskets = await requireOwn(alice, [{ kind: defineKind("basket"), shown: "basket_1001" }]);
+  expect(baskets.map((basket) => secretOf(vault, basket))).toMatchObject([
+    { user: "alice", value: "basket_1001" },
+  ]);
+  expect((await new Exposures(vault).read(alice.owner)).exposure?.flaggedUntil).toBeGreaterThan(Date.now());
+  expect(await new Approvals(vault).pending()).toMatchObject([{ question: { action: "checkout" } }]);
+  expect(await reportLifetimes(vault)).toMatchObject([{ kind: "basket", live: 1 }]);
+  const events = [];
+  for await (const { event } of new AuditTrail(vault, silentLog).read()) events.push(event);
+  expect(events).toContain("handle.bound");
+});
