@@ -20,7 +20,7 @@ import { createCredentials } from "./upstream/credentials.js";
 /** How long calls get to finish at shutdown. With no other replica to take new ones, that time is an outage. */
 const DRAIN_MS = { alone: 3 * SECOND, inFleet: 20 * SECOND };
 /** A load balancer may still use the connections that it has. When none has for this long, they are closed. */
-const QUIET_MS = SECOND;
+const QUIET_MS = 1.5 * SECOND;
 
 export interface Gateway {
   /** Where the socket is. */

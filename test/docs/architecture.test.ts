@@ -6,7 +6,10 @@ import { read } from "./manual.js";
 
 /** Each folder's row in the architecture's table, from the top. A line with no title goes on with the row above. */
 const rowOf = new Map<string, number>();
-const table = read("docs/architecture.md").split("| Row | Folders | Job |")[1]?.split("\n\n")[0] ?? "";
+const table =
+  read("docs/architecture.md")
+    .split(/^\| Row .*$/m)[1]
+    ?.split("\n\n")[0] ?? "";
 let row = 0;
 for (const [, title, folders = ""] of table.matchAll(/^\|([^|]*)\|([^|]*)\|/gm)) {
   if (title?.trim()) row++;

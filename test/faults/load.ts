@@ -21,7 +21,7 @@ export class Load {
     access: Pick<Stage, "url" | "token">,
     private readonly fixtures: HttpFixture[],
   ) {
-    this.#stage = { ...access, operations: [], open: new Set() };
+    this.#stage = { ...access, operations: [], open: new Map() };
   }
 
   get operations(): Operation[] {
@@ -50,7 +50,7 @@ export class Load {
 
   /** Every client leaves whatever call it is in. */
   dropClients(): void {
-    for (const leave of this.#stage.open) leave();
+    for (const leave of this.#stage.open.values()) leave();
   }
 
   /** Each user tries all their handles once more. */
@@ -70,7 +70,9 @@ export class Load {
       const id = params?.arguments?.id;
       if (id) runs.set(id, (runs.get(id) ?? 0) + 1);
     }
-    return { operations: this.operations, runs, stops: this.stops, owned: ["stdio", "http2025"] };
+    // A server may have run an approved write whose answer is still on its way.
+    const operations = [...this.operations, ...this.#stage.open.keys()];
+    return { operations, runs, stops: this.stops, owned: ["stdio", "http2025"] };
   }
 
   async #work(index: number): Promise<void> {

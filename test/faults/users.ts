@@ -23,7 +23,7 @@ export interface Stage {
   token(user: string, server: string): Promise<string>;
   operations: Operation[];
   /** The calls that are open, each with the way to leave it. */
-  open: Set<() => void>;
+  open: Map<Operation, () => void>;
 }
 
 type Facts = Pick<Operation, "kind" | "handle" | "write" | "approves">;
@@ -121,7 +121,7 @@ export class User {
     const left = new Promise<undefined>((resolve) => {
       leave = () => resolve(undefined);
     });
-    this.stage.open.add(leave);
+    this.stage.open.set(operation, leave);
     try {
       const wire = await this.#wireTo(server);
       wire.onRequest = () => onForm?.(operation);
@@ -134,7 +134,7 @@ export class User {
     } catch (error) {
       operation.outcome = `failed: ${error}`;
     }
-    this.stage.open.delete(leave);
+    this.stage.open.delete(operation);
     operation.ended = tick();
     this.stage.operations.push(operation);
     return { operation, result };

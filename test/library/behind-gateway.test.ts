@@ -4,7 +4,13 @@ import { scratch, startGateway, writeConfig } from "../support/cli.js";
 import { connectAs, connectWrap, refusalOf, textOf } from "../support/clients.js";
 import { tsxArgs } from "./processes.js";
 
-const command = [process.execPath, ...tsxArgs("examples/basket/server.ts")];
+/** The gateway keeps this variable from its children, and the test must not use the real state folder. */
+const commandIn = (home: string) => [
+  "env",
+  `HANDLEGUARD_HOME=${home}`,
+  process.execPath,
+  ...tsxArgs("examples/basket/server.ts"),
+];
 const add = (basket: unknown, sku: string) => ({
   name: "add_item",
   arguments: { ...(basket as object), sku },
@@ -12,7 +18,7 @@ const add = (basket: unknown, sku: string) => ({
 
 test("behind wrap, its handles work with no rule", async () => {
   const home = scratch();
-  const config = writeConfig({ servers: { shop: { command, env: { HANDLEGUARD_HOME: home } } } });
+  const config = writeConfig({ servers: { shop: { command: commandIn(home) } } });
   const client = await connectWrap(["--config", config, "--name", "shop"], { era: 2026, home });
   const basket = (await client.callTool({ name: "create_basket" })).structuredContent;
   await client.callTool(add(basket, "pen"));
@@ -21,7 +27,7 @@ test("behind wrap, its handles work with no rule", async () => {
 
 test("behind serve, the gateway keeps apart the users whom the library takes for one", async () => {
   const home = scratch();
-  const shop = { command, env: { HANDLEGUARD_HOME: home } };
+  const shop = { command: commandIn(home) };
   const gateway = await startGateway({ servers: { shop } }, { home });
   const as = (user: string) => connectAs(gateway, user, "shop", { era: 2026 });
   const [alice, bob] = [await as("alice"), await as("bob")];

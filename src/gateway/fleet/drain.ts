@@ -3,6 +3,8 @@ import { Server as Listener } from "node:net";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 
 const POLL_MS = 20;
+const IDLE_TURN_MS = 0.05;
+const LULL_WAIT_MS = 2000;
 
 /** Lets an HTTP server stop without failing a call, whether that is running or on its way. */
 export class Drain {
@@ -35,10 +37,13 @@ export class Drain {
     const hasTime = () => performance.now() < deadline;
 
     // Closing resets the connections that the kernel holds and Node has not taken yet, which it does one a turn.
-    for (let before = -1; before !== this.#accepted && hasTime(); ) {
-      before = this.#accepted;
+    // One can also arrive during a turn, so close after a turn that took none and had no work.
+    const patience = Math.min(deadline, performance.now() + LULL_WAIT_MS);
+    await nextTurn();
+    for (let isLull = false; !isLull && performance.now() < patience; ) {
+      const [before, began] = [this.#accepted, performance.now()];
       await nextTurn();
-      await nextTurn();
+      isLull = before === this.#accepted && performance.now() - began < IDLE_TURN_MS;
     }
     // The HTTP server's own `close` also drops idle connections, on which a request may be under way.
     Listener.prototype.close.call(this.http);
