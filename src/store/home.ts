@@ -34,3 +34,9 @@ export function privateFile(env: Environment, name: string, content: string): st
   }
   return file;
 }
+
+/** The environment for a child process, which must learn neither the keys nor where the state is. */
+export function withoutOwnVariables(env: Environment): Environment {
+  const { HANDLEGUARD_KEYS: _keys, HANDLEGUARD_HOME: _home, ...others } = env;
+  return others;
+}

@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { AuditEvent } from "../events/audit.js";
 import { type Log, messageOf } from "../events/log.js";
 import { linkTo } from "../gate/link.js";
+import { withoutOwnVariables } from "../store/home.js";
 import { MINUTE, SECOND } from "../wire/duration.js";
 
 /** An agent in a loop must not be able to flood a person or a channel. */
@@ -70,7 +71,7 @@ export function showOnDesktop(log: Log): Announce {
       win32: ["powershell", ["-NoProfile", "-Command", WINDOWS_SCRIPT]],
     };
     const [program, args] = commands[process.platform] ?? ["notify-send", ["--", "handleguard", notice]];
-    const env = { ...process.env, HANDLEGUARD_KEYS: undefined, HANDLEGUARD_HOME: undefined, NOTICE: notice };
+    const env = { ...withoutOwnVariables(process.env), NOTICE: notice };
     execFile(program, args, { env, windowsHide: true, timeout: MINUTE }, (error) => {
       if (error) log.info({ cause: messageOf(error) }, "No desktop notification could be shown.");
     }).unref();

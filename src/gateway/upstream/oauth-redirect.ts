@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { randomId } from "../../keys/random.js";
+import { withoutOwnVariables } from "../../store/home.js";
 import { MINUTE } from "../../wire/duration.js";
 
 const PATIENCE_MS = 5 * MINUTE;
@@ -49,7 +50,7 @@ export async function listenForRedirect(port: number) {
 
 /** Opens `url` with the program that `BROWSER` names, or else the platform's. No shell sees the URL. */
 export function openBrowser(url: URL): void {
-  const { HANDLEGUARD_KEYS: _keys, HANDLEGUARD_HOME: _home, ...env } = process.env;
+  const env = withoutOwnVariables(process.env);
   const [command, ...args] = env.BROWSER ? [env.BROWSER] : (OPENERS[process.platform] ?? ["xdg-open"]);
   spawn(command, [...args, url.href], { env, stdio: "ignore", detached: true })
     // The address is in the log too, for a machine without a browser.

@@ -2,6 +2,7 @@ import type { ChildProcessByStdio } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import spawn from "cross-spawn";
 import type { Log } from "../../events/log.js";
+import { withoutOwnVariables } from "../../store/home.js";
 import { stringifyJson } from "../../wire/json.js";
 import { idAtEdges, parseMessage } from "../../wire/message.js";
 import { readMessages } from "../lines.js";
@@ -26,7 +27,7 @@ const LAST_WORDS_MS = 200;
 /** A link to a new child process. */
 export function stdioLink(name: string, command: Command, log: Log, userKey?: string): OpenLink {
   const [program = "", ...args] = command.argv;
-  const { HANDLEGUARD_KEYS: _keys, HANDLEGUARD_HOME: _home, ...env } = command.env;
+  const env = withoutOwnVariables(command.env);
   if (command.keyVariable) env[command.keyVariable] = userKey;
 
   return (events) => {
