@@ -9,6 +9,7 @@ const LONG = [
   "test/limits/{memory-cap,backpressure}.test.ts",
   "test/library/{example-fleet,example-data,processes}.test.ts",
   "test/store/network.test.ts",
+  "test/team/long/**/*.test.ts",
   "test/{apps,console}/browser.test.ts",
 ];
 const INSTALL = ["test/install/**/*.test.ts"];
