@@ -17,7 +17,15 @@ export interface GuardOptions {
   /** Runs beside the built-in detector. Define it once: each new function makes a new guard. */
   classifier?: Classifier;
   watchOnly?: boolean;
-  approvals?: { unattended?: { users?: string[]; groups?: string[]; approvers?: string[]; wait?: string }[] };
+  approvals?: {
+    unattended?: {
+      users?: string[];
+      groups?: string[];
+      serviceAccounts?: string[];
+      approvers?: string[];
+      wait?: string;
+    }[];
+  };
   effect?: "local" | "outward" | "consequential";
   private?: boolean;
   tools?: Record<

@@ -24,6 +24,14 @@ export const ANONYMOUS: Principal = {
   groups: [],
 };
 
+/** The issuer of service accounts: CI jobs and bots with a token from `handleguard token --service-account`. */
+export const SERVICE_ISSUER = "handleguard:service";
+
+/** The prefix keeps it apart from a user of the same name wherever only the subject is shown or sent. */
+export function serviceSubject(name: string): string {
+  return `service:${name}`;
+}
+
 const keys = new WeakMap<Principal, string>();
 
 /** A key for maps in memory. The store knows a principal only by `ownerOf`. */

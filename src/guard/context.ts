@@ -1,9 +1,10 @@
 // Everything that can be known about a call without the store, and the keys that deciding on it will need.
 
+import { matchesAny } from "../auth/inbound/access.js";
 import { canonicalJson, objectOf } from "../core/json.js";
 import type { Secrets } from "../core/keys/secrets.js";
 import type { Invocation } from "../core/message.js";
-import type { Principal } from "../core/principal.js";
+import { type Principal, SERVICE_ISSUER } from "../core/principal.js";
 import type { Catalog } from "../core/protocol.js";
 import type { Sliced } from "../core/slices.js";
 import type { HandleKind } from "../handles/kind.js";
@@ -110,7 +111,7 @@ export function* contextOf(
     folder,
     owner,
     user: principal.subject,
-    unattended: policy.unattended?.find((entry) => names(entry, principal)),
+    unattended: unattendedAs(principal, policy),
     fingerprint,
     approvalKey: approvalKey(owner, fingerprint),
     tool,
@@ -210,6 +211,8 @@ function mayLeak({ policy, effect: { effect }, sinks }: Context): boolean {
   return policy.gate === "traced" && (leaves || !!sinks?.sinks.some(({ kind }) => kind === "host"));
 }
 
-function names({ users, groups }: Unattended, principal: Principal): boolean {
-  return !!(users?.includes(principal.subject) || groups?.some((group) => principal.groups.includes(group)));
+/** Whatever answers a question at a service account's client is no person, so one is unattended without an entry too. */
+function unattendedAs(principal: Principal, { unattended }: Policy): Unattended | undefined {
+  const entry = unattended?.find((entry) => matchesAny([entry], principal));
+  return entry ?? (principal.issuer === SERVICE_ISSUER ? {} : undefined);
 }

@@ -46,7 +46,10 @@ export interface Policy {
 export interface Unattended {
   users?: readonly string[];
   groups?: readonly string[];
+  serviceAccounts?: readonly string[];
   approvers?: readonly string[];
+  /** The issuer that names the approvers, if it is not the caller's. */
+  approverIssuer?: string;
   /** How long a call waits for an approver. */
   waitMs?: number;
 }

@@ -1,6 +1,8 @@
 import * as z from "zod";
+import type { AllowRule } from "../../auth/inbound/access.js";
 import type { AuthSettings } from "../../auth/inbound/authenticator.js";
 import { isSecureUrl } from "../../auth/inbound/issuer-client.js";
+import type { Unattended } from "../../guard/policy.js";
 import { httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 
 const ISSUER = "The issuer's URL, spelled exactly as in its tokens.";
@@ -105,8 +107,16 @@ export const allowRule = z
     users: names.optional().describe("Subjects."),
     groups: names.optional().describe("Members of any of these groups."),
     roles: names.optional().describe("Holders of any of these roles."),
+    serviceAccounts: names.optional().describe("Service accounts, by name."),
   })
-  .refine((rule) => Object.keys(rule).length > 0, "must name users, groups, roles or an issuer");
+  .refine(
+    (rule) => Object.keys(rule).length > 0,
+    "must name users, groups, roles, serviceAccounts or an issuer",
+  )
+  .refine((rule) => !(rule.issuer && rule.serviceAccounts), {
+    path: ["serviceAccounts"],
+    error: "must be in a rule without `issuer`: service accounts are no issuer's users",
+  });
 
 export const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be the name of an HTTP header");
 const headerValue = z
@@ -159,17 +169,30 @@ export const serverAuthFields = {
 
 type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & {
   tools?: Record<string, { scopes?: string[] }>;
+  userKey?: object;
 };
 
 const NOT_TRUSTED = "must be one of the issuers under `auth`, in the same spelling";
 
 /** Rules that name an issuer that is not trusted, or leave open which they mean. Paths start at the list. */
-export function issuerProblems({ issuers }: AuthSettings, rules: readonly { issuer?: string }[]) {
-  return rules.flatMap(({ issuer }, index) => {
+export function issuerProblems({ issuers }: AuthSettings, rules: readonly AllowRule[]) {
+  return rules.flatMap(({ issuer, serviceAccounts, users, groups, roles }, index) => {
+    if (serviceAccounts && !users && !groups && !roles) return [];
     if (issuer !== undefined && !issuers.some((trusted) => trusted.issuer === issuer))
       return { path: [index, "issuer"], message: NOT_TRUSTED };
     const message = "must name its `issuer`: any of the issuers can have a user or group of that name";
     return issuer === undefined && issuers.length > 1 ? { path: [index], message } : [];
+  });
+}
+
+/** Entries of `approvals.unattended` whose approvers could never answer. Paths start at the list. */
+export function approverProblems({ issuers }: AuthSettings, entries: readonly Unattended[] = []) {
+  return entries.flatMap(({ serviceAccounts, approvers, approverIssuer }, index) => {
+    if (approverIssuer !== undefined && !issuers.some(({ issuer }) => issuer === approverIssuer))
+      return { path: [index, "approverIssuer"], message: NOT_TRUSTED };
+    const isOpen = serviceAccounts && approvers && !approverIssuer && issuers.length > 1;
+    const message = "needs `approverIssuer`: any of the issuers can have a user of that name";
+    return isOpen ? { path: [index, "approvers"], message } : [];
   });
 }
 
@@ -197,6 +220,11 @@ export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
   const { credentials, headers = {} } = server;
   if (credentials?.type === "token_exchange" && !issuers.includes(credentials.issuer)) {
     complain(NOT_TRUSTED, "credentials", "issuer");
+  }
+  if (server.userKey || (credentials && !["client_credentials", "assertion"].includes(credentials.type))) {
+    const message = "cannot use this server, which needs each person's own credentials";
+    for (const [index, rule] of server.allow?.entries() ?? [])
+      if (rule.serviceAccounts) complain(message, "allow", index, "serviceAccounts");
   }
   const taken = credentials && ((credentials.type === "assertion" && credentials.header) || "authorization");
   const clash = Object.keys(headers).find((header) => header.toLowerCase() === taken?.toLowerCase());

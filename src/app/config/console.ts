@@ -34,6 +34,10 @@ export function consoleProblems(auth: AuthSettings, { signIn, operators }: Conso
     path: ["operators", ...path],
     message,
   }));
+  for (const [index, { serviceAccounts }] of operators.entries()) {
+    const message = "cannot be operators, since only people sign in to the console";
+    if (serviceAccounts) problems.push({ path: ["operators", index, "serviceAccounts"], message });
+  }
   if (signIn && auth.issuers.length === 0) {
     problems.push({
       path: ["signIn"],

@@ -46,15 +46,23 @@ export const unattended = oneOrMany(
     .strictObject({
       users: oneOrMany(name).optional().describe("The subjects that have nobody at the client."),
       groups: oneOrMany(name).optional().describe("Groups whose members have nobody at the client."),
+      serviceAccounts: oneOrMany(name)
+        .optional()
+        .describe("Service accounts, which never have anybody there."),
       approvers: oneOrMany(name)
         .optional()
         .describe("Who may answer for them. Without approvers, a held call is refused at once."),
+      approverIssuer: name
+        .optional()
+        .describe("The approvers' issuer. Default: the caller's, and for a service account the only one."),
       wait: duration.optional().describe("How long a held call waits for an approver."),
     })
-    .superRefine(({ users, groups, approvers, wait }, context) => {
+    .superRefine(({ users, groups, serviceAccounts, approvers, approverIssuer, wait }, context) => {
       const complain = (message: string, ...path: string[]) =>
         context.addIssue({ code: "custom", message, path });
-      if (!users && !groups) complain("must name `users` or `groups`");
+      if (!users && !groups && !serviceAccounts)
+        complain("must name `users` or `groups`, or `serviceAccounts`");
+      if (approverIssuer && !approvers) complain("needs `approvers`", "approverIssuer");
       if (wait !== undefined && !approvers) complain("needs `approvers` to wait for", "wait");
       if (approvers?.some((approver) => users?.includes(approver)))
         complain("must not name one of the unattended users", "approvers");

@@ -1,4 +1,4 @@
-import { serverAuthProblems } from "./auth.js";
+import { approverProblems, serverAuthProblems } from "./auth.js";
 import { consoleProblems } from "./console.js";
 import { ConfigError, type Loaded } from "./load.js";
 import { configuredLock } from "./lock-file.js";
@@ -16,6 +16,9 @@ export function requireServable({ config, describe }: Loaded): void {
   }
   for (const { path, message } of consoleProblems(config.auth, config.console)) {
     problems.push(describe(["console", ...path], message));
+  }
+  for (const { path, message } of approverProblems(config.auth, config.approvals.unattended)) {
+    problems.push(describe(["approvals", "unattended", ...path], message));
   }
   if (servers.length === 0)
     problems.push(describe(["servers"], "is missing: name at least one server, with its `url` or `command`"));

@@ -1,5 +1,5 @@
 import { inert } from "../../core/inert.js";
-import type { Principal } from "../../core/principal.js";
+import { type Principal, SERVICE_ISSUER, serviceSubject } from "../../core/principal.js";
 import { AuthError } from "./auth-error.js";
 
 /** One guarded server, as a protected resource. */
@@ -16,12 +16,13 @@ export interface Resource {
   scopes?: readonly string[];
 }
 
-/** Matches the users, groups and roles that it names. With only an issuer, it matches all of its users. */
+/** Matches whoever it names. With only an issuer, it matches all of its users. */
 export interface AllowRule {
   issuer?: string;
   users?: readonly string[];
   groups?: readonly string[];
   roles?: readonly string[];
+  serviceAccounts?: readonly string[];
 }
 
 /** A 403 without a challenge: no new token would help. */
@@ -55,11 +56,21 @@ export function matchesAny(rules: readonly AllowRule[], principal: Principal): b
   return rules.some((rule) => matches(rule, principal));
 }
 
-function matches({ issuer, users, groups, roles }: AllowRule, principal: Principal): boolean {
+/** Whether any user of this issuer could match the rule. */
+export function canAdmit(rule: AllowRule, issuer: string): boolean {
+  return (rule.issuer ?? issuer) === issuer && !!(rule.issuer || rule.users || rule.groups || rule.roles);
+}
+
+function matches(
+  { issuer, users, groups, roles, serviceAccounts }: AllowRule,
+  principal: Principal,
+): boolean {
   if (issuer !== undefined && issuer !== principal.issuer) return false;
-  if (!users && !groups && !roles) return issuer !== undefined;
+  if (!users && !groups && !roles && !serviceAccounts) return issuer !== undefined;
+  // Neither a service account nor a user passes as the other, whatever they are called.
+  const named = principal.issuer === SERVICE_ISSUER ? serviceAccounts?.map(serviceSubject) : users;
   return (
-    overlap(users, [principal.subject]) ||
+    overlap(named, [principal.subject]) ||
     overlap(groups, principal.groups) ||
     overlap(roles, principal.roles)
   );

@@ -2,17 +2,17 @@ import { httpFetch } from "../../core/http/client.js";
 import type { Log } from "../../core/log.js";
 import { ANONYMOUS, type Principal } from "../../core/principal.js";
 import type { Vault } from "../../store/vault.js";
-import { challenge, type Resource, requireAllowed, requireScopes } from "./access.js";
-import { AuthError } from "./auth-error.js";
+import { canAdmit, challenge, type Resource, requireAllowed, requireScopes } from "./access.js";
+import { AuthError, invalidToken } from "./auth-error.js";
 import type { Runtime } from "./issuer-client.js";
 import { createIssuerVerifier, type IssuerSettings } from "./issuer-verifier.js";
 import { LastingSubjects } from "./lasting-subjects.js";
-import { verifyPersonalToken } from "./personal-tokens.js";
+import { tokenKindOf, verifyPersonalToken } from "./personal-tokens.js";
 
 export { AuthError, type Resource, requireScopes };
 
 export interface AuthSettings {
-  /** With none, callers bring personal tokens. */
+  /** With none, people bring personal tokens. Service accounts work either way. */
   issuers: readonly IssuerSettings[];
   /** For a broad scope, the narrower ones that come with it. */
   scopeImplies?: Readonly<Record<string, readonly string[]>>;
@@ -51,7 +51,14 @@ export function createAuthenticator(
       });
     }
     try {
-      if (!verifier) return await verifyPersonalToken(vault, token, resource.name);
+      const kind = tokenKindOf(token);
+      if (verifier && kind === "personal") {
+        const advice =
+          "Personal tokens do not work here. Sign in, or ask the operator for a service account.";
+        throw invalidToken("personal token, and an issuer is configured", advice);
+      }
+      // An issuer that introspects is never shown one of handleguard's own tokens.
+      if (!verifier || kind) return await verifyPersonalToken(vault, token, resource.name);
       const { principal, lastingId } = await verifier.verify(token, resource);
       return lastingId === undefined ? principal : await subjects.of(principal, lastingId);
     } catch (error) {
@@ -83,7 +90,7 @@ export function createAuthenticator(
       // Clients take the first issuer, so one whose users cannot get in is left out.
       const admitted = issuers
         .map(({ issuer }) => issuer)
-        .filter((issuer) => !allow || allow.some((rule) => (rule.issuer ?? issuer) === issuer));
+        .filter((issuer) => !allow || allow.some((rule) => canAdmit(rule, issuer)));
       if (admitted.length === 0) return undefined;
       return {
         resource: url,

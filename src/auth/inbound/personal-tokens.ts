@@ -1,18 +1,35 @@
+// The tokens that handleguard itself issues. Each kind works only where that kind is asked for.
 import { LRUCache } from "lru-cache";
 import { randomId } from "../../core/keys/random.js";
-import type { Principal } from "../../core/principal.js";
+import { type Principal, SERVICE_ISSUER, serviceSubject } from "../../core/principal.js";
 import type { Vault } from "../../store/vault.js";
+import type { AllowRule } from "./access.js";
 import { invalidToken } from "./auth-error.js";
 
 export const PERSONAL_ISSUER = "handleguard:token";
 
 const PREFIX = "token/";
-/** The prefix lets secret scanners, and people, recognise one. */
-const TOKEN = /^hgt_[\da-f]{64}$/;
+/** They let secret scanners, and people, recognise a token. Its hash covers them, so its kind cannot be changed. */
+const TOKEN_PREFIXES = { personal: "hgt_", service: "hgs_", approvals: "hga_" };
+const KINDS = Object.keys(TOKEN_PREFIXES) as TokenKind[];
+const TOKEN = /^hg[a-z]_[\da-f]{64}$/;
 const ID_LENGTH = 12;
+
+/** A person's or a service account's for MCP, or a bot's for the approvals API. */
+export type TokenKind = keyof typeof TOKEN_PREFIXES;
+
+/** Whose held calls a token for the approvals API may see and answer. */
+export interface Mandate {
+  /** The issuer of the people on whose word it answers. */
+  issuer: string;
+  callers: readonly AllowRule[];
+}
 
 export interface TokenOptions {
   ttlMs: number;
+  /** Default: personal. */
+  kind?: TokenKind;
+  mandate?: Mandate;
   /** Where the token works. Default: at every server. */
   servers?: readonly string[];
   scopes?: readonly string[];
@@ -23,6 +40,9 @@ export interface TokenOptions {
 export interface TokenEntry {
   /** Names the token, and cannot stand in for it. */
   id: string;
+  /** Absent for a personal token. */
+  kind?: TokenKind;
+  mandate?: Mandate;
   user: string;
   issuedAt: number;
   expiresAt: number;
@@ -35,15 +55,25 @@ export interface TokenEntry {
 export async function issueToken(
   vault: Vault,
   user: string,
-  { ttlMs, servers, scopes = [], groups = [] }: TokenOptions,
+  { ttlMs, kind, mandate, servers, scopes = [], groups = [] }: TokenOptions,
 ): Promise<{ token: string; id: string; expiresAt: number }> {
   if (userName(user) === "") throw new Error("A token needs the name of its user.");
-  const token = `hgt_${randomId(32)}`;
+  const token = TOKEN_PREFIXES[kind ?? "personal"] + randomId(32);
   const key = keyOf(vault, token);
   const id = key.slice(PREFIX.length, PREFIX.length + ID_LENGTH);
   const { now } = await vault.transact({});
   const expiresAt = now + ttlMs;
-  const entry: TokenEntry = { id, user: userName(user), issuedAt: now, expiresAt, servers, scopes, groups };
+  const entry: TokenEntry = {
+    id,
+    kind,
+    mandate,
+    user: userName(user),
+    issuedAt: now,
+    expiresAt,
+    servers,
+    scopes,
+    groups,
+  };
   await vault.transact({ write: [{ key, value: vault.seal(key, entry), ttlMs }] });
   return { token, id, expiresAt };
 }
@@ -53,12 +83,12 @@ export async function listTokens(vault: Vault): Promise<TokenEntry[]> {
   return (await stored(vault)).map(({ entry }) => entry);
 }
 
-/** Revokes one token, given itself or its id, or all of a user's. Returns those that it revoked. */
+/** Revokes one token, given itself or its id, or all that have a name. Returns those that it revoked. */
 export async function revokeTokens(vault: Vault, idOrUserOrToken: string): Promise<TokenEntry[]> {
   const wanted = userName(idOrUserOrToken);
   const wantedKey = keyOf(vault, wanted);
   const found = (await stored(vault)).filter(
-    ({ key, entry }) => key === wantedKey || entry.id === wanted || entry.user === wanted,
+    ({ key, entry }) => key === wantedKey || [entry.id, entry.user, holderOf(entry)].includes(wanted),
   );
   await vault.transact({ write: found.map(({ key }) => ({ key, value: null })) });
   return found.map(({ entry }) => entry);
@@ -67,27 +97,47 @@ export async function revokeTokens(vault: Vault, idOrUserOrToken: string): Promi
 /** A record never changes, so hashing its token and opening it need doing only once. */
 const opened = new LRUCache<string, { vault: Vault; key: string; entry: TokenEntry }>({ max: 10_000 });
 
+/** Undefined if it does not look like one of handleguard's own. */
+export function tokenKindOf(token: string): TokenKind | undefined {
+  return TOKEN.test(token) ? KINDS.find((kind) => token.startsWith(TOKEN_PREFIXES[kind])) : undefined;
+}
+
+/** The name that the token's calls have in the audit trail. */
+export function holderOf({ kind, user }: Pick<TokenEntry, "kind" | "user">): string {
+  return kind === "service" ? serviceSubject(user) : user;
+}
+
 /** Asks the store every time, so that a revoked token fails at once in every process. */
-export async function verifyPersonalToken(vault: Vault, token: string, server: string): Promise<Principal> {
-  const advice =
-    "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
-  if (!TOKEN.test(token)) throw invalidToken("not a personal token, and no issuer is configured", advice);
+export async function findToken(vault: Vault, token: string): Promise<TokenEntry | undefined> {
   const cached = opened.get(token);
   const known = cached?.vault === vault ? cached : undefined;
   const key = known?.key ?? keyOf(vault, token);
   const [sealed] = (await vault.transact({ read: [key] })).values;
-  if (!sealed) throw invalidToken("personal token is unknown, expired or revoked", advice);
+  if (!sealed) return undefined;
   const entry = known?.entry ?? vault.unseal<TokenEntry>(key, sealed);
   if (!known) opened.set(token, { vault, key, entry });
+  return entry;
+}
 
-  const { id, user, servers, scopes, groups } = entry;
-  if (servers && !servers.includes(server)) {
+/** Verifies a personal or a service account's token for one server. */
+export async function verifyPersonalToken(vault: Vault, token: string, server: string): Promise<Principal> {
+  const advice =
+    "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
+  const kind = tokenKindOf(token);
+  if (!kind) throw invalidToken("not a personal token, and no issuer is configured", advice);
+  if (kind === "approvals")
+    throw invalidToken("token is for the approvals API", "This token is for the approvals API, not for MCP.");
+  const entry = await findToken(vault, token);
+  if (!entry) throw invalidToken(`${kind} token is unknown, expired or revoked`, advice);
+
+  const { id, servers, scopes, groups } = entry;
+  if (servers && !servers.includes(server))
     throw invalidToken(
-      `personal token ${id} is for other servers`,
+      `${kind} token ${id} is for other servers`,
       "The token was not issued for this server.",
     );
-  }
-  return { issuer: PERSONAL_ISSUER, subject: user, scopes, groups };
+  const issuer = kind === "service" ? SERVICE_ISSUER : PERSONAL_ISSUER;
+  return { issuer, subject: holderOf(entry), scopes, groups };
 }
 
 async function stored(vault: Vault) {

@@ -21,7 +21,7 @@ const LISTED_VALUE =
 const IN_URL = /:\/\/[^\s/:@]{0,64}:([^\s/@]{6,256})@/g;
 /** The shapes that providers give their credentials, so that scanners can find them. */
 const SHAPED =
-  /\b(?:gh[pousr]_\w{30,255}|github_pat_\w{30,255}|glpat-[\w-]{20,64}|npm_\w{30,64}|xox[abeprs]-[\w-]{20,255}|(?:AKIA|ASIA)[A-Z\d]{16}|[sr]k_live_\w{16,255}|sk-[\w-]{32,255}|AIza[\w-]{35}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{20,1000})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=]{40,4000}/g;
+  /\b(?:hg[tsa]_[\da-f]{64}|gh[pousr]_\w{30,255}|github_pat_\w{30,255}|glpat-[\w-]{20,64}|npm_\w{30,64}|xox[abeprs]-[\w-]{20,255}|(?:AKIA|ASIA)[A-Z\d]{16}|[sr]k_live_\w{16,255}|sk-[\w-]{32,255}|AIza[\w-]{35}|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{20,1000})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=]{40,4000}/g;
 const NOT_A_SECRET_NAME =
   /page|next|cursor|continuation|sync|idempoten|public|max|count|type|url|path|file|name$|keyword|keyboard|tokeniz|(?:issue|project|primary|foreign|sort|partition|cache)_?key/i;
 const ASSIGNED = /^[^=:\n]{1,100}[=:][ \t]*["']?([^\s"']{8,512})["']?[ \t\r]*$/gm;
