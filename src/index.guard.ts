@@ -37,6 +37,8 @@ export interface GuardOptions {
       private?: boolean;
       outsider?: boolean;
       policy?: "ask" | "allow" | "deny";
+      /** A JSON Schema. */
+      arguments?: Record<string, unknown>;
       destinations?: string[];
     }
   >;

@@ -2,9 +2,11 @@ import type { Command } from "commander";
 import { ConfigError, DEFAULT_FILE, loadConfig } from "../app/config/load.js";
 import type { Config, ServerConfig } from "../app/config/schema.js";
 import { requireServable } from "../app/config/servable.js";
+import { type RuleMatches, ruleMatchesOf } from "../app/config/tool-rules.js";
 import { requireTrust, USED_BY } from "../app/config/trust.js";
 import { checkServer } from "../app/setup/check.js";
 import { createCredentials, fixedCredentials } from "../auth/outbound/credentials.js";
+import { entriesOf } from "../guard/catalog/catalog.js";
 import { plural, print, printJson } from "./output.js";
 import { durationOption, openConfiguredState } from "./state.js";
 
@@ -46,17 +48,31 @@ async function run(
       return { severity, line: lineOf(place), message: describe(place, problem) };
     });
     const ok = !findings.some(({ severity }) => severity === "error");
-    servers.push({ name, ok, tools, kinds, findings });
+    const catalog = checked.definitions && new Map(entriesOf(checked.definitions));
+    const matches = catalog ? ruleMatchesOf(server, catalog) : [];
+    const rules = matches.map((match) => ({
+      ...match,
+      line: lineOf(["servers", name, "tools", match.rule]),
+    }));
+    servers.push({ name, ok, tools, kinds, rules, findings });
     if (json) continue;
-    const rules = kinds.length > 0 ? `rules for ${kinds.join(", ")}` : "no rules";
+    const handles = kinds.length > 0 ? `rules for ${kinds.join(", ")}` : "no rules for handles";
     const verdict = ok ? "ok" : "failed";
-    print(`${name}: ${tools === undefined ? "not read" : `${verdict} (${plural(tools, "tool")}, ${rules})`}`);
+    print(
+      `${name}: ${tools === undefined ? "not read" : `${verdict} (${plural(tools, "tool")}, ${handles})`}`,
+    );
+    for (const rule of rules) print(`  line ${rule.line}: ${describeMatches(rule)}`);
     for (const { severity, message } of findings) print(`  ${severity}: ${message}`);
   }
   const ok = servers.every((server) => server.ok);
   if (json) printJson({ ok, file: config.file, servers });
   // What a server left running may hold its pipes open.
   process.stdout.write("", () => process.exit(ok ? 0 : 1));
+}
+
+function describeMatches({ rule, sets, tools, overridden }: RuleMatches): string {
+  const yields = overridden.length > 0 ? `. More specific rules decide for ${overridden.join(", ")}` : "";
+  return `${rule} (${sets.join(", ") || "no keys"}) applies to ${tools.join(", ") || "no tool"}${yields}`;
 }
 
 export async function headersFor(name: string, server: ServerConfig, config: Config) {

@@ -8,6 +8,7 @@ import { type Context, contextOf, keysOf, record, type Subject } from "./context
 import { decide } from "./decide.js";
 import type { Answer } from "./request-state.js";
 import type { Services } from "./services.js";
+import { refuseCaller } from "./tool-rules.js";
 
 /** A call that may run, or that waits for a person if it has a `hold`. */
 export type Admitted = Awaited<ReturnType<typeof admit>>;
@@ -16,6 +17,7 @@ export type Admitted = Awaited<ReturnType<typeof admit>>;
 export async function readContext(services: Services, subject: Subject, tools?: Catalog, answer?: Answer) {
   const { vault, policy } = services;
   const classified = await classifyCall(policy, subject.server.policy, subject.request, tools);
+  refuseCaller(classified.toolPolicy, subject.principal);
   const context = await runSliced(contextOf(services, subject, classified, answer));
   return { context, snapshot: await read(vault, await runSliced(keysOf(vault, context))) };
 }

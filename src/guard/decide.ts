@@ -18,7 +18,7 @@ import {
 } from "./approvals/decisions.js";
 import { DECISIONS, decisionIn } from "./approvals/question.js";
 import type { Context } from "./context.js";
-import { auditFieldsOf, type Hold, holdFor, refuseForbidden } from "./gate/gate.js";
+import { auditFieldsOf, type Hold, holdFor } from "./gate/gate.js";
 import { type CheckedHandles, checkHandles } from "./handles/check.js";
 import { refuseOwnFiles } from "./own-files-rule.js";
 import { refusePlaceholders } from "./placeholders.js";
@@ -27,6 +27,7 @@ import type { Label } from "./taint/labels.js";
 import { taintOf } from "./taint/ledger.js";
 import { idsOf, ownLabels } from "./taint/match.js";
 import type { Sink } from "./taint/sinks.js";
+import { refuseForbidden } from "./tool-rules.js";
 
 /** A handle that would expire sooner than this is renewed before the server starts on the call. */
 const LONG_CALL_MS = 10 * MINUTE;

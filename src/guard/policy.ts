@@ -1,4 +1,6 @@
+import type { AllowRule } from "../auth/inbound/access.js";
 import { HOUR, MINUTE } from "../core/duration.js";
+import type { JsonObject } from "../core/json.js";
 import type { Principal } from "../core/principal.js";
 import type { Catalog } from "../core/protocol.js";
 import type { HandleKind } from "../handles/kind.js";
@@ -88,6 +90,10 @@ export interface ServerPolicy {
 export interface ToolPolicy {
   /** `ask` and `allow` are always and never, whatever the principal was shown. */
   policy?: "ask" | "allow" | "deny";
+  /** Who may call it. */
+  allow?: readonly AllowRule[];
+  /** Says what is wrong with a call's arguments, if anything. */
+  arguments?: (args: JsonObject) => string | undefined;
   destinations?: readonly Destination[];
   /** What its callers need. The host that authenticates them checks it. */
   scopes?: readonly string[];
@@ -130,30 +136,35 @@ export function toolPolicyOf(server: ServerPolicy, tool: string, catalog?: Catal
 
 const STRICTNESS = { allow: 0, gate: 1, ask: 2, deny: 3 };
 
-/**
- * Each key comes from the most specific rule that sets it. A restriction under a misspelt name applies to the tool
- * that was meant, so that a slip does not leave it open.
- */
+/** The names and patterns that match a tool, the most specific first. */
+export function ruleNamesFor(tools: ServerPolicy["tools"], tool: string): string[] {
+  return patternsFor(tools, tool, ({ policy }) => STRICTNESS[policy ?? "gate"]);
+}
+
+/** Each key comes from the most specific rule that sets it. */
 function entryOf(tools: ServerPolicy["tools"], tool: string, catalog?: Catalog): ToolPolicy {
   if (tools.size === 0) return {};
-  const patterns = patternsFor(tools, tool, ({ policy }) => STRICTNESS[policy ?? "gate"]);
-  const settings = patterns.reverse().flatMap((pattern) => Object.entries(tools.get(pattern) ?? {}));
-  const matched: ToolPolicy = Object.fromEntries(settings.filter(([, value]) => value !== undefined));
-  if (tools.has(tool) || matched.policy === "deny") return matched;
-  for (const [name, { policy, destinations }] of tools) {
-    const restricts = policy === "deny" || policy === "ask" || destinations;
-    if (
-      restricts &&
-      !name.includes("*") &&
-      !patterns.includes(name) &&
-      !(catalog?.has(name) && catalog.has(tool)) &&
-      isMisspelling(name, tool)
-    )
-      return {
-        ...matched,
-        policy: policy === "deny" || policy === "ask" ? policy : matched.policy,
-        destinations: destinations ?? matched.destinations,
-      };
+  const patterns = ruleNamesFor(tools, tool);
+  const rules = patterns.map((pattern) => tools.get(pattern) ?? {}).reverse();
+  const entry = merged(rules);
+  // To put a tool on an allow-list is not to switch the gate off for it.
+  if (entry.policy === "allow" && rules.some(({ policy }) => policy === "deny")) entry.policy = undefined;
+  if (tools.has(tool) || entry.policy === "deny") return entry;
+
+  // A restriction under a misspelt name applies to the tool that was meant, so that a slip does not leave it open.
+  for (const [name, rule] of tools) {
+    if (name.includes("*") || patterns.includes(name) || (catalog?.has(name) && catalog.has(tool))) continue;
+    const { policy, allow, arguments: check, destinations } = rule;
+    const restrictions = merged([
+      { policy: policy === "allow" ? undefined : policy, allow, arguments: check, destinations },
+    ]);
+    if (Object.keys(restrictions).length > 0 && isMisspelling(name, tool))
+      return { ...entry, ...restrictions };
   }
-  return matched;
+  return entry;
+}
+
+/** The later rule's value, for each key that one of them sets. */
+function merged(rules: ToolPolicy[]): ToolPolicy {
+  return Object.fromEntries(rules.flatMap(Object.entries).filter(([, value]) => value !== undefined));
 }

@@ -11,6 +11,7 @@ import { release } from "./release.js";
 import { sealRound } from "./request-state.js";
 import type { Sent } from "./send.js";
 import type { Services } from "./services.js";
+import { usableTools } from "./tool-rules.js";
 
 const NOT_STORED =
   "handleguard could not record the server's answer in its store, so the answer is withheld.";
@@ -35,7 +36,8 @@ export async function releaseReply(
       const { _meta, ...error } = payload;
       return { reply: payload === reply.error ? reply : { error: error as ErrorObject }, minted: [] };
     }
-    const result = method === "tools/call" ? reply.result : await pinnedResult(services, call, reply.result);
+    let result = method === "tools/call" ? reply.result : await pinnedResult(services, call, reply.result);
+    if (method === "tools/list") result = await usableTools(services.policy, call, result);
     const message = { method, payload: result, isReply: true, site: route, issued: route.issued?.(result) };
     if (result.resultType !== "input_required" || call.client.era !== 2026) {
       const { payload, minted } = await release(services, admitted, message);

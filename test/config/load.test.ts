@@ -58,7 +58,11 @@ test.each([
     ),
   ],
 ])("a file with %s reads the same", (_name, text) => {
-  expect(loadBytes(text)).toEqual({ ...parse(`gate: strict\n${SHOP}`), file: undefined });
+  expect(loadBytes(text)).toEqual({
+    ...parse(`gate: strict\n${SHOP}`),
+    file: undefined,
+    describe: expect.any(Function),
+  });
 });
 
 test("UTF-16 is named as the cause", () => {

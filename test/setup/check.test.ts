@@ -118,3 +118,43 @@ test("an entry that is switched off is not started, and a missing command is nam
   ]);
   expect(stdout).toContain("There is no command named no-such-program");
 });
+
+test("each rule is shown with the tools that it applies to, and an argument that no tool has is an error", async () => {
+  const config = `servers:
+  shop:
+    url: ${shop.url}
+    tools:
+      "*": { policy: deny }
+      "*_basket": { policy: allow }
+      add_item:
+        policy: allow
+        arguments:
+          properties:
+            basketid: { type: string }
+      "c*":
+        arguments: { properties: { basket_id: { type: string } } }
+`;
+  const { status, stdout } = await check(config);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(
+    /line 5: \* \(deny\) applies to .*checkout.*\. More specific rules decide for .*add_item/,
+  );
+  expect(stdout).toMatch(/line 6: \*_basket \(allow\) applies to create_basket, view_basket\n/);
+  expect(stdout).toMatch(/error: .*yaml:11: .*no argument of add_item. Did you mean `basket_id`/);
+  const { rules } = JSON.parse((await check(config, "--json")).stdout).servers[0];
+  expect(rules[2]).toEqual({
+    rule: "add_item",
+    line: 7,
+    sets: ["allow", "arguments"],
+    tools: ["add_item"],
+    overridden: [],
+  });
+});
+
+test.each([
+  ["lock: missing.lock", /yaml:3: lock cannot be used.*no such lock file/],
+  ["classifier: missing.cjs", /yaml:3: classifier .*missing.cjs cannot be loaded/],
+])("`serve` names the line of %s", async (line, message) => {
+  const file = writeConfig(`servers:\n  shop: { url: "${shop.url}" }\n${line}\n`);
+  expect((await runCli(["serve", "--config", file])).stderr).toMatch(message);
+});

@@ -167,10 +167,8 @@ export const serverAuthFields = {
   credentials: credentials.optional().describe("How the gateway signs in to the server."),
 };
 
-type ServerAuth = z.output<z.ZodObject<typeof serverAuthFields>> & {
-  tools?: Record<string, { scopes?: string[] }>;
-  userKey?: object;
-};
+type Access = z.output<z.ZodObject<typeof serverAuthFields>>;
+type ServerAuth = Access & { tools?: Record<string, Access>; userKey?: object };
 
 const NOT_TRUSTED = "must be one of the issuers under `auth`, in the same spelling";
 
@@ -202,20 +200,19 @@ export function serverAuthProblems(auth: AuthSettings, server: ServerAuth) {
   const complain = (message: string, ...path: (string | number)[]) => problems.push({ path, message });
   const issuers = auth.issuers.map(({ issuer }) => issuer);
 
-  if (auth.dangerouslyAllowAnonymous) {
-    const message = "cannot be checked for anonymous callers";
-    for (const key of ["audience", "allow", "scopes"] as const) if (server[key]) complain(message, key);
-    for (const [tool, { scopes }] of Object.entries(server.tools ?? {})) {
-      if (scopes) complain(message, "tools", tool, "scopes");
+  const tools = Object.entries(server.tools ?? {}).map(([name, tool]) => [tool, "tools", name] as const);
+  for (const [{ audience, allow, scopes }, ...at] of [[server] as const, ...tools]) {
+    if (auth.dangerouslyAllowAnonymous) {
+      for (const [key, value] of Object.entries({ audience, allow, scopes }))
+        if (value) complain("cannot be checked for anonymous callers", ...at, key);
+    } else if (issuers.length === 0) {
+      if (audience) complain("needs `auth.issuer`: personal tokens have no audience", ...at, "audience");
+      if (allow?.some((rule) => rule.roles))
+        complain("must use groups: personal tokens have no roles", ...at, "allow");
     }
+    for (const { path, message } of issuerProblems(auth, allow ?? []))
+      complain(message, ...at, "allow", ...path);
   }
-  if (issuers.length === 0 && !auth.dangerouslyAllowAnonymous) {
-    if (server.audience) complain("needs `auth.issuer`: personal tokens have no audience", "audience");
-    if (server.allow?.some((rule) => rule.roles))
-      complain("must use groups: personal tokens have no roles", "allow");
-  }
-  for (const { path, message } of issuerProblems(auth, server.allow ?? []))
-    complain(message, "allow", ...path);
 
   const { credentials, headers = {} } = server;
   if (credentials?.type === "token_exchange" && !issuers.includes(credentials.issuer)) {

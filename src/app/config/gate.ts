@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { DESTINATION_HELP, parseDestination } from "../../guard/gate/allow-list.js";
+import { argumentSchema } from "./argument-schema.js";
 import { duration, flag, keyword, name, oneOrMany } from "./fields.js";
 
 const destination = z.union([z.string(), z.number()], DESTINATION_HELP).transform((entry, context) => {
@@ -31,7 +32,10 @@ export const toolGateFields = {
   outsider: flag.optional().describe("Whether its results are text that others can write."),
   policy: keyword("ask", "allow", "deny")
     .optional()
-    .describe("Always ask a person, never ask, or refuse every call of this tool."),
+    .describe(
+      "Always ask a person, never ask, or refuse and hide this tool. Under a wider `deny`, `allow` leaves the gate on.",
+    ),
+  arguments: argumentSchema.optional(),
   destinations: oneOrMany(destination)
     .optional()
     .describe("The addresses, hosts, accounts and folders that calls may be aimed at. Any other asks."),

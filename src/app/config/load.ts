@@ -37,7 +37,7 @@ export function loadConfig(file: string, options: LoadOptions = {}): Loaded {
     throw new ConfigError(`${file}: ${missing ? advice : messageOf(error)}`);
   }
   const loaded = parseConfig(text, file, options);
-  return { ...loaded, config: { ...loaded.config, file: resolve(file) } };
+  return { ...loaded, config: { ...loaded.config, file: resolve(file), describe: loaded.describe } };
 }
 
 export function parseConfig(raw: string, file: string, options: LoadOptions = {}): Loaded {

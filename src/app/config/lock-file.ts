@@ -4,7 +4,7 @@ import { inert } from "../../core/inert.js";
 import { NestingError, parseJson } from "../../core/json.js";
 import { messageOf } from "../../core/log.js";
 import { type Lock, parseLock } from "../../guard/catalog/lock.js";
-import { ConfigError } from "./error.js";
+import { ConfigError, errorAt } from "./error.js";
 import type { Config } from "./schema.js";
 
 /** The absolute path of the lock file that a configuration names. */
@@ -13,9 +13,13 @@ export function lockPathOf({ lock, file }: Pick<Config, "lock" | "file">): strin
 }
 
 /** A lock file that is named and cannot be read is an error: going on without it would accept anything. */
-export function configuredLock(config: Pick<Config, "lock" | "file">): Lock | undefined {
+export function configuredLock(config: Pick<Config, "lock" | "file" | "describe">): Lock | undefined {
   const path = lockPathOf(config);
-  return path === undefined ? undefined : readLock(path);
+  try {
+    return path === undefined ? undefined : readLock(path);
+  } catch (error) {
+    throw errorAt(config, "lock", `cannot be used. ${messageOf(error)}`);
+  }
 }
 
 export function readLock(file: string): Lock {

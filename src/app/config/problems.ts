@@ -59,6 +59,12 @@ export function likelyMeant(typed: string, known: readonly string[]): string | u
   return isClose ? known[plainKnown.indexOf(best)] : undefined;
 }
 
+/** A sentence to append, or nothing. */
+export function hintFor(typed?: string, known: readonly string[] = []): string {
+  const meant = typed && likelyMeant(typed, known);
+  return meant ? ` Did you mean \`${meant}\`?` : "";
+}
+
 function adviceOnKey(key: string, known: readonly string[]): string {
   const meant = likelyMeant(key, known);
   return `is not a known key. ${meant ? `Did you mean \`${meant}\`?` : `Remove it, or use one of: ${known.join(", ")}.`}`;

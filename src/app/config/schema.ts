@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Lock } from "../../guard/catalog/lock.js";
 import { DEFAULT_POLICY, type Policy, type ServerPolicy } from "../../guard/policy.js";
 import { ADDRESS_HELP, addressOf } from "../../store/address.js";
-import { authSchema, scopeList, serverAuthFields } from "./auth.js";
+import { allowRule, authSchema, scopeList, serverAuthFields } from "./auth.js";
 import { catalogPolicyOf, lockField, serverCatalogFields } from "./catalog.js";
 import { consoleSchema } from "./console.js";
 import { address, duration, flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
@@ -11,6 +11,7 @@ import { serverGateFields, toolGateFields, toolPattern, unattended, watchOnly } 
 import { handlesSchema, kindsOf } from "./handles.js";
 import { limitsSchema } from "./limits.js";
 import { handlesOf, presetName, presetRulesOf } from "./presets.js";
+import type { ConfigPath } from "./problems.js";
 import { notifyFields, telemetryFields } from "./telemetry.js";
 import { userKeyProblem, userKeySchema } from "./user-key.js";
 
@@ -30,6 +31,9 @@ const tool = z.strictObject({
   readOnly: flag.optional().describe("Overrides the tool's readOnlyHint."),
   trusted: flag.optional().describe("Overrides the server's `trusted`."),
   ...toolGateFields,
+  allow: oneOrMany(allowRule)
+    .optional()
+    .describe("Who may see and call it. Default: all who may use the server."),
   scopes: scopeList.optional().describe("Scopes that its callers need."),
 });
 
@@ -159,6 +163,8 @@ export type ServerConfig = z.output<typeof serverSchema>;
 export type Config = z.output<typeof configSchema> & {
   /** The absolute path of the file that it was read from. */
   file?: string;
+  /** `file:line: path problem`, for a mistake that shows only when a key is used. */
+  describe?(path: ConfigPath, problem: string): string;
 };
 
 export function policyOf({ gate, detector, exposure, watchOnly, approvals, limits }: Config): Policy {

@@ -1,11 +1,11 @@
 import type { Log } from "../../core/log.js";
 import type { Catalog } from "../../core/protocol.js";
 import { mismatchesOf } from "../../guard/handles/mismatch.js";
-import { matchesTool } from "../../guard/tool-patterns.js";
 import { kindsOf } from "./handles.js";
 import { handlesOf, loadPreset, mayBeShared } from "./presets.js";
-import { type ConfigPath, likelyMeant } from "./problems.js";
+import { type ConfigPath, hintFor } from "./problems.js";
 import type { ServerConfig } from "./schema.js";
+import { verifyToolRules } from "./tool-rules.js";
 
 /** Something about a server's entry. `problem` continues a sentence that starts with the path. */
 export interface ConfigFinding {
@@ -40,7 +40,7 @@ export function verifyRules(
         findings.push({
           severity,
           path: ["handles", kind.name, ...path],
-          problem: problem + hint(typed, known),
+          problem: problem + hintFor(typed, known),
         });
       } else if (fits && is !== "unconfirmed") {
         // Servers have options that switch tools off, and a preset names them all.
@@ -53,13 +53,7 @@ export function verifyRules(
       }
     }
   }
-
-  const isListed = (pattern: string) => [...catalog.keys()].some((tool) => matchesTool(pattern, tool));
-  for (const tool of Object.keys(server.tools).filter((tool) => !isListed(tool))) {
-    const problem = `${tool.includes("*") ? "matches none" : "is not one"} of the server's tools.${hint(tool, [...catalog.keys()])}`;
-    findings.push({ severity: "error", path: ["tools", tool], problem });
-  }
-  return findings;
+  return [...findings, ...verifyToolRules(server, catalog)];
 }
 
 /** Undefined if the entry names nothing that a catalog could contradict. */
@@ -71,9 +65,4 @@ export function findingsLogger(name: string, server: ServerConfig, log: Log) {
       if (severity !== "note") log.warn({ server: name }, `In the configuration, ${key} ${problem}`);
     }
   };
-}
-
-function hint(typed?: string, known: string[] = []): string {
-  const meant = typed && likelyMeant(typed, known);
-  return meant ? ` Did you mean \`${meant}\`?` : "";
 }

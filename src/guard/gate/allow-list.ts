@@ -1,3 +1,4 @@
+import type { Context } from "../context.js";
 import { targetsIn } from "../taint/find.js";
 import type { Sink } from "../taint/sinks.js";
 import { hostIn, hostOf, pathTarget, type Target, type TargetKind } from "../taint/target.js";
@@ -48,4 +49,9 @@ export function unlistedOf(sinks: Sink[], destinations: readonly Destination[]):
       kinds.has(sink.kind) &&
       !isListed(sink, destinations),
   );
+}
+
+/** Whether a call is aimed outside its tool's `destinations`. */
+export function hasUnlisted({ sinks, toolPolicy: { destinations } }: Context): boolean {
+  return !!sinks && !!destinations && (sinks.tooMany || unlistedOf(sinks.sinks, destinations).length > 0);
 }

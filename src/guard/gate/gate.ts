@@ -1,5 +1,4 @@
 // Whether a call may run without a person, and what they are asked if not.
-import { Refusal } from "../../core/refusal.js";
 import type { Sliced } from "../../core/slices.js";
 import type { Transaction } from "../../store/transaction.js";
 import { type Approval, denialKey } from "../approvals/decisions.js";
@@ -10,7 +9,7 @@ import { getExposure, grantFor, grantsOf } from "../taint/exposure.js";
 import { type Intent, intentOf } from "../taint/intent.js";
 import { taintOf } from "../taint/ledger.js";
 import { exposeAfterLoss } from "../taint/lost-store.js";
-import { unlistedOf } from "./allow-list.js";
+import { hasUnlisted } from "./allow-list.js";
 import { byConsequence } from "./consequence.js";
 import { byDestination } from "./destination.js";
 import { byFlag, byStrictness } from "./flag.js";
@@ -29,15 +28,6 @@ const RULES: Record<Context["policy"]["gate"], GateRule[]> = {
 };
 /** These hold in every mode, and also for a tool whose policy is `allow`. */
 const ALWAYS: GateRule[] = [byConfiguration, byEarlierDenial];
-
-/** Refuses what the configuration forbids, whoever may approve it. */
-export function refuseForbidden(context: Context): void {
-  const { policy } = context.toolPolicy;
-  const what = policy === "deny" ? "tool" : policy === "allow" && hasUnlisted(context) && "destination";
-  if (!what) return;
-  const message = `This call was not run, because the configuration does not allow this ${what}. Do not try it another way. Tell the user.`;
-  throw new Refusal("policy_denied", message).because(`${what} denied`);
-}
 
 /** Undefined if the call may run. */
 export function* holdFor(
@@ -142,8 +132,4 @@ function byConfiguration({ context }: Evidence): ApprovalReason | undefined {
 function byEarlierDenial({ tx, context }: Evidence): ApprovalReason | undefined {
   if (tx.get(denialKey(context.approvalKey)) === null) return undefined;
   return { name: "denied", reason: "this very call was denied before", sources: [], isGrantable: false };
-}
-
-function hasUnlisted({ sinks, toolPolicy: { destinations } }: Context): boolean {
-  return !!sinks && !!destinations && (sinks.tooMany || unlistedOf(sinks.sinks, destinations).length > 0);
 }
