@@ -7,7 +7,7 @@ import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { type Convention, handleguard } from "handleguard";
 import { memoryStore } from "handleguard/store";
 import { z } from "zod";
-import { convertedOnce } from "../src/library/schema.js";
+import { convertedOnce } from "../src/library/sdk-schema.js";
 
 const items = z.array(z.object({ sku: z.string(), quantity: z.int() }));
 const itemsWith = (quantity: number) => ["pen", "ink", "pad"].map((sku) => ({ sku, quantity }));

@@ -21,7 +21,8 @@ export function propertiesOf(root: Json | undefined): Property[] {
     entered.add(schema);
     found.push({ path, schema });
     for (const [name, child] of Object.entries(objectOf(schema.properties))) visit(child, [...path, name]);
-    visit(schema.additionalProperties, [...path, "*"]);
+    for (const child of [schema.additionalProperties, ...Object.values(objectOf(schema.patternProperties))])
+      visit(child, [...path, "*"]);
     const samePlace = [schema.anyOf, schema.oneOf, schema.allOf, schema.prefixItems, schema.items];
     for (const child of samePlace.flatMap((part) => (isObject(part) ? [part] : arrayOf(part))))
       visit(child, path);
@@ -34,9 +35,12 @@ export function propertiesOf(root: Json | undefined): Property[] {
 }
 
 /** What a schema says with `x-mcp-handle`. */
-export function declarationIn(schema: JsonObject): { kind: string; mint: boolean } | undefined {
-  const { kind, mint } = objectOf(schema["x-mcp-handle"]);
-  return typeof kind === "string" && kind ? { kind, mint: mint === true } : undefined;
+export function declarationIn(
+  schema: JsonObject,
+): { kind: string; mint: boolean; prefix?: string } | undefined {
+  const { kind, mint, prefix } = objectOf(schema["x-mcp-handle"]);
+  if (typeof kind !== "string" || !kind) return undefined;
+  return { kind, mint: mint === true, prefix: typeof prefix === "string" && prefix ? prefix : undefined };
 }
 
 function resolve(root: Json | undefined, reference: Json | undefined): Json | undefined {

@@ -12,6 +12,8 @@ export interface Place {
   /** In `structuredContent`, or else in JSON inside the text. */
   field?: KeyPath;
   match?: Pattern;
+  /** Other values stand there too, and only those that start with this are handles. */
+  prefix?: string;
 }
 
 export interface Mint extends Place {

@@ -13,6 +13,11 @@ export function textOf(value: Json | undefined): string | undefined {
   return isWhole ? String(Number(value.digits)) : value.digits;
 }
 
+/** Servers trim values and ignore case, so those spellings count. */
+export function hasPrefix(text: string, prefix = ""): boolean {
+  return text.trimStart().slice(0, prefix.length).toLowerCase() === prefix.toLowerCase();
+}
+
 /** `text` in the JSON type of `original`. */
 export function likeValue(original: Json, text: string): Json {
   return typeof original !== "string" && /^-?(?:0|[1-9]\d*)$/.test(text) ? new ExactNumber(text) : text;

@@ -1,9 +1,9 @@
 import { MINUTE } from "../core/duration.js";
-import { canonicalJson } from "../core/json.js";
 import { ownerOf } from "../handles/binding.js";
 import { SHAPES_KEY } from "../handles/value-index.js";
 import { LOST_KEY } from "../store/loss.js";
 import type { LibraryCall } from "./caller.js";
+import { identityOf } from "./handles-in.js";
 import { type PresentedHandle, recordKey } from "./record.js";
 import type { ServerNode } from "./server-node.js";
 
@@ -48,15 +48,4 @@ export function callKeysOf(node: ServerNode, { tool, args, presented, caller }: 
   // With no handle to lock, a retry still has to wait for the call that it repeats.
   const locks = locked.length > 0 ? [...new Set(locked.map(({ key }) => key))] : [key];
   return { owner, handles, locks, reads, receipt };
-}
-
-/** A schema may have made dates, sets or big integers of the arguments. */
-function identityOf(args: unknown): string {
-  const plain = (_: string, value: unknown) =>
-    typeof value === "bigint"
-      ? `${value}`
-      : value instanceof Set || value instanceof Map
-        ? [...value]
-        : value;
-  return canonicalJson(JSON.parse(JSON.stringify(args, plain)));
 }

@@ -2,8 +2,8 @@ import type { AuthInfo, ServerContext } from "@modelcontextprotocol/server";
 import { ANONYMOUS, LOCAL_USER, type Principal } from "../core/principal.js";
 import { Refusal } from "../core/refusal.js";
 import type { Convention, Progress, ToolContext } from "./api.js";
+import { type HandleValue, handlesIn } from "./handles-in.js";
 import { checkScopes, type KindDefinition } from "./kind.js";
-import { type HandleValue, handlesIn } from "./schema.js";
 import type { ToolDefinition, ToolFields, ToolHandler } from "./tool.js";
 
 /** Taken and minted together. They are committed in one step of the store, which has a limit of its own. */

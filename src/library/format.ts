@@ -22,6 +22,11 @@ export function partsOfHandle(handle: string): { prefix: string; body: string } 
   return stamp(parts.prefix, parts.body) === handle ? parts : undefined;
 }
 
+/** Whether `text` is meant as a handle with this prefix, though it may be miscopied. */
+export function resembles(prefix: string, text: string): boolean {
+  return text.startsWith(`${prefix}_`) && /^[\w-]{24,}$/.test(text.slice(prefix.length + 1));
+}
+
 export function newHandle(prefix: string): string {
   return stamp(prefix, randomId(FIRST_BODY / 2));
 }

@@ -2,10 +2,12 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { Refusal } from "../core/refusal.js";
 import type { ToolContext } from "./api.js";
 import { type LibraryCall, MAX_HANDLES_PER_CALL } from "./caller.js";
+import { replaceHandles } from "./handles-in.js";
 import type { KindDefinition } from "./kind.js";
 import type { OpenHandle } from "./open-handle.js";
+import { firstFailure } from "./refinements.js";
 import { finishResult, type HandlerResult, isSuccess } from "./result.js";
-import { kindOf, replaceHandles } from "./schema.js";
+import { kindOf } from "./schema.js";
 import type { ToolFields } from "./tool.js";
 
 /** Where a call's handles of one sort are kept: in the store, or sealed in their own values. */
@@ -27,9 +29,16 @@ export async function runHandler(
   const { tool, caller } = call;
   const handles = () => [...(sealed?.handles ?? []), ...(stored?.handles ?? [])];
   const taken = handles();
-  const args = replaceHandles(tool.config.inputSchema, call.args, ({ kind, value }) => {
-    return taken.find((open) => open.kind === kind && open.presented === value)?.handle;
-  });
+  const { replaced: args, refinements } = replaceHandles(
+    tool.config.inputSchema,
+    call.args,
+    ({ kind, value }) => {
+      return taken.find((open) => open.kind === kind && open.presented === value)?.handle;
+    },
+  );
+  const failure = refinements.length > 0 && (await firstFailure(refinements));
+  if (failure)
+    throw new TypeError(`Input validation error: Invalid arguments for tool ${tool.name}: ${failure}`);
 
   const minting: Promise<OpenHandle>[] = [];
   let isRunning = true;

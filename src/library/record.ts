@@ -22,8 +22,8 @@ import {
 import { indexKey, indexValue } from "../handles/value-index.js";
 import type { Transaction } from "../store/transaction.js";
 import { originOf } from "./format.js";
+import type { HandleValue } from "./handles-in.js";
 import { byteLength, type KindDefinition, notFound } from "./kind.js";
-import type { HandleValue } from "./schema.js";
 
 /** Keeps a record apart from the binding that a gateway on the same store makes for the same value. */
 const SUFFIX = "/library";

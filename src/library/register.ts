@@ -5,7 +5,8 @@ import type { SdkContext } from "./caller.js";
 import type { HandleServer } from "./handle-server.js";
 import type { KindDefinition } from "./kind.js";
 import type { SdkTransport } from "./reply.js";
-import { convertedOnce, isZod, kindsIn } from "./schema.js";
+import { isZod, kindsIn } from "./schema.js";
+import { convertedOnce } from "./sdk-schema.js";
 import { defineTool, type ToolDefinition, type ToolFields, type ToolHandler, toolError } from "./tool.js";
 
 /** On a handler that has the checks around it, and on a `registerTool` that adds them. */
@@ -106,7 +107,7 @@ function sdkTool(name: string, { inputSchema = NO_FIELDS, outputSchema, ...rest 
     inputSchema: prepared(inputSchema),
     outputSchema: outputSchema && prepared(outputSchema),
   };
-  const tool = defineTool(name, config, rest.annotations?.readOnlyHint === true);
+  const tool = { ...defineTool(name, config, rest.annotations?.readOnlyHint === true), parsesOutput: false };
   const live = tool.takes.find((kind) => kind.dispose);
   // The process that holds the object has neither this request's handler nor its context.
   if (live)

@@ -1,7 +1,9 @@
 import type { CallToolResult, InputRequiredResult } from "@modelcontextprotocol/server";
+import { replaceHandles } from "./handles-in.js";
 import { firstIssue } from "./kind.js";
 import type { OpenHandle } from "./open-handle.js";
-import { handlesIn, kindsIn } from "./schema.js";
+import { firstFailure } from "./refinements.js";
+import { kindsIn } from "./schema.js";
 import type { ToolDefinition, ToolFields } from "./tool.js";
 
 export type HandlerResult = CallToolResult | InputRequiredResult;
@@ -16,7 +18,7 @@ export function isSuccess(result: HandlerResult): result is CallToolResult {
  * which does so only after the commit.
  */
 export async function finishResult(
-  { name, config: { outputSchema }, successors }: ToolDefinition,
+  { name, config: { outputSchema }, successors, parsesOutput }: ToolDefinition,
   args: ToolFields,
   result: CallToolResult,
   handles: OpenHandle[],
@@ -32,18 +34,22 @@ export async function finishResult(
     }
     output = fields;
   }
+  const misfit = (why: string) => new TypeError(`${name} returned what does not fit its \`output\`: ${why}`);
   const checked = await outputSchema["~standard"].validate(output);
-  if (checked.issues)
-    throw new TypeError(`${name} returned what does not fit its \`output\`: ${firstIssue(checked)}`);
+  if (checked.issues) throw misfit(firstIssue(checked));
+  if (parsesOutput) output = checked.value;
 
-  for (const { kind, value } of handlesIn(outputSchema, checked.value)) {
+  const { refinements } = replaceHandles(outputSchema, checked.value, ({ kind, value }) => {
     const open = handles.find((open) => open.kind === kind && open.value() === value);
     if (!open || (open.closed && open.presented === undefined))
       throw new TypeError(
         `${name} must return a ${kind.name} that it was given, or an open one from \`await mint()\`.`,
       );
     open.returned = true;
-  }
+    return open.handle;
+  });
+  const failure = refinements.length > 0 && (await firstFailure(refinements));
+  if (failure) throw misfit(failure);
   const dropped = issued.find((open) => open.presented !== undefined && !open.returned);
   if (dropped)
     throw new TypeError(
@@ -55,6 +61,6 @@ export async function finishResult(
   const isShown = (open: OpenHandle) =>
     content.some((block) => block.type === "text" && block.text.includes(open.value()));
   const isComplete = content.length > 0 && issued.every((open) => !open.returned || isShown(open));
-  const json = isComplete ? [] : [{ type: "text" as const, text: JSON.stringify(checked.value) }];
-  return { ...result, content: [...content, ...json], structuredContent: checked.value };
+  const json = isComplete ? [] : [{ type: "text" as const, text: JSON.stringify(output) }];
+  return { ...result, content: [...content, ...json], structuredContent: output };
 }

@@ -10,9 +10,9 @@ import type { Denylist } from "./api.js";
 import type { LibraryCall } from "./caller.js";
 import { partsOfHandle, stamp } from "./format.js";
 import type { HandleStorage } from "./handler.js";
+import type { HandleValue } from "./handles-in.js";
 import { byteLength, decodeState, encodeState, type KindDefinition, notFound } from "./kind.js";
 import { OpenHandle } from "./open-handle.js";
-import type { HandleValue } from "./schema.js";
 
 /** Part of the sealing context, so that a later layout cannot be mistaken for this one. */
 const LAYOUT = "sealed handle 1";

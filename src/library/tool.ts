@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.js";
 import type { InputShape, OutputShape, ToolContext, ToolOptions } from "./api.js";
+import { handlesIn } from "./handles-in.js";
 import type { KindDefinition } from "./kind.js";
-import { convertedOnce, handlesIn, kindOf, kindSchema, kindsIn } from "./schema.js";
+import { isZod, kindOf, kindSchema, kindsIn, rejectHiddenKinds } from "./schema.js";
+import { convertedOnce } from "./sdk-schema.js";
 
 export type ToolFields = Record<string, unknown>;
 export type ToolHandler = (args: ToolFields, context: ToolContext) => unknown;
@@ -25,6 +27,8 @@ export interface ToolDefinition {
   /** The fields of the input whose successors are added to the output. */
   successors: string[];
   config: SdkToolConfig;
+  /** The output is sent as its schema parsed it. The SDK sends it as the handler gave it. */
+  parsesOutput: boolean;
   /** The handles that a result hands to the caller on purpose. */
   issued(output: ToolFields): unknown[];
 }
@@ -67,6 +71,7 @@ export function defineTool(
 ): ToolDefinition {
   const takes = kindsIn(given.inputSchema);
   const mints = kindsIn(given.outputSchema);
+  for (const schema of [given.inputSchema, given.outputSchema]) if (isZod(schema)) rejectHiddenKinds(schema);
   const forbidden = !onlyCloses && takes.find(({ tools }) => tools && !tools.includes(name));
   if (forbidden) throw toolError(name, `is not among the \`tools\` of the kind "${forbidden.name}"`);
   const replaced = readOnly || onlyCloses ? [] : takes.filter(({ rotate, sealed }) => rotate || sealed);
@@ -103,6 +108,7 @@ export function defineTool(
     ),
     successors: successors.map(({ field }) => field),
     config: { ...given, description: description.filter(Boolean).join(" ") || undefined, outputSchema },
+    parsesOutput: true,
     issued: (output) =>
       mints.length + replaced.length > 0 && outputSchema?.safeParse(output).success
         ? handlesIn(outputSchema, output).map(({ value }) => value)

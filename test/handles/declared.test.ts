@@ -4,12 +4,13 @@ import { z } from "zod";
 import type { Json, JsonObject } from "../../src/core/json.js";
 import type { KindDefinition } from "../../src/library/kind.js";
 import { kindSchema } from "../../src/library/schema.js";
+import { convertedOnce } from "../../src/library/sdk-schema.js";
 import { inferHandles } from "../../src/scan/infer/handles.js";
 import { refusalOf } from "../support/clients.js";
 import { guardOver, structured, text } from "../support/guard.js";
 
-const basket = kindSchema({ name: "basket" } as KindDefinition);
-const note = kindSchema({ name: "note" } as KindDefinition);
+const basket = kindSchema({ name: "basket", prefix: "b" } as KindDefinition);
+const note = kindSchema({ name: "note", prefix: "n" } as KindDefinition);
 const emitted = (shape: z.ZodRawShape, io: "input" | "output") =>
   z.toJSONSchema(z.object(shape), { io }) as JsonObject;
 
@@ -83,4 +84,75 @@ test.each<JsonObject>([
 ])("a handle that the schema lists is still a handle: %j", async (at) => {
   const view = await viewing({ type: "object", properties: { at } });
   expect([await view("alice", "b1"), await view("bob", "b1")]).toEqual([undefined, "handle_unknown"]);
+});
+
+test("a handle under `patternProperties` is its owner's alone", async () => {
+  const at = { type: "object", patternProperties: { "^id": declared } };
+  const view = await viewing({ type: "object", properties: { at } });
+  expect([await view("alice", { id: "b1" }), await view("bob", { id: "b1" })]).toEqual([
+    undefined,
+    "handle_unknown",
+  ]);
+});
+
+/** As the library gives it to the SDK. */
+const served = (at: z.ZodType, io: "input" | "output") =>
+  convertedOnce({ at })["~standard"].jsonSchema[io]({ target: "draft-2020-12" }) as JsonObject;
+
+async function echoing(at: z.ZodType, outputSchema = served(at, "output")) {
+  const { call } = await guardOver({
+    shop: {
+      tools: { create: ({ give }) => structured({ at: give as Json }), view: () => text("seen") },
+      definitions: { create: { outputSchema }, view: { inputSchema: served(at, "input") } },
+    },
+  });
+  return {
+    create: async (user: string, give: Json) => refusalOf(await call(user, "create", { give })),
+    view: async (user: string, at: Json) => refusalOf(await call(user, "view", { at })),
+  };
+}
+
+const orText = z.discriminatedUnion("is", [
+  z.object({ is: z.literal(1), id: basket }),
+  z.object({ is: z.literal(2), id: z.string() }),
+]);
+
+test.each<[string, z.ZodType, (id: string) => Json, Json]>([
+  ["text in a union", z.union([note, basket, z.string()]), (id) => id, "hello"],
+  ["a number in a union", z.union([basket, z.number()]), (id) => id, 3],
+  ["an object in a union", z.union([basket, z.object({ sku: z.string() })]), (id) => id, { sku: "pen" }],
+  ["text in a tagged union", orText, (id) => ({ is: 1, id }), { is: 2, id: "hello" }],
+  ["text in a tuple", z.tuple([z.string(), basket.nullable()]), (id) => ["hello", id], ["hello", null]],
+  [
+    "text beside a catchall",
+    z.object({ a: z.string() }).catchall(basket),
+    (id) => ({ a: "x", id }),
+    { a: "x" },
+  ],
+])(
+  "%s passes and is bound to nobody, while the handle beside it is checked",
+  async (_, at, holding, other) => {
+    const { create, view } = await echoing(at);
+    await create("alice", holding("b_1"));
+    const passing = [view("alice", holding("b_1")), view("bob", other)];
+    expect(await Promise.all(passing)).toEqual([undefined, undefined]);
+    expect([await create("alice", other), await create("bob", other)]).toEqual([undefined, undefined]);
+    for (const id of ["b_1", " B_1", "b_2"]) expect(await view("bob", holding(id))).toBe("handle_unknown");
+  },
+);
+
+test("free text cannot carry a handle as JSON, which some servers would parse", async () => {
+  const { view } = await echoing(z.union([z.array(basket), z.string()]));
+  expect(await view("bob", '["b_1"]')).toBe("policy_denied");
+});
+
+test("a constant that two users are given is no collision", async () => {
+  const { create } = await echoing(basket, emitted({ at: either }, "output"));
+  expect([await create("alice", "none"), await create("bob", "none")]).toEqual([undefined, undefined]);
+});
+
+test("a schema whose handles have their places to themselves gets no prefix, so its pin stays", () => {
+  expect(JSON.stringify(served(z.array(basket.nullable()), "input"))).toContain(
+    '"x-mcp-handle":{"kind":"basket"}',
+  );
 });

@@ -8,6 +8,8 @@ export interface Declaration {
   name: string;
   path: KeyPath;
   mint: boolean;
+  /** If given, only text that starts with it is a handle there. */
+  prefix?: string;
   /** What a union allows there in place of a handle, such as `"none"`. */
   constants: string[];
 }
@@ -21,11 +23,12 @@ export function declarationsIn(properties: Property[]): Declaration[] {
   });
   if (declared.length === 0) return [];
   const constants = constantsByPlace(properties);
-  return declared.map(({ kind, path, mint }) => ({
+  return declared.map(({ kind, path, mint, prefix }) => ({
     // The name is quoted in refusals, which nothing inspects.
     name: kind.replace(/[^\w.-]/g, "_").slice(0, MAX_NAME_LENGTH),
     path,
     mint,
+    prefix,
     constants: constants.get(path.join(".")) ?? [],
   }));
 }

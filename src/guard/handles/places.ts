@@ -4,7 +4,7 @@ import { foldKey } from "../../core/message.js";
 import { forEachString, mapStrings, replaceSpans } from "../../core/strings.js";
 import type { HandleKind, KeyPath, Place } from "../../handles/kind.js";
 import type { Pattern } from "../../handles/pattern.js";
-import { likeValue, mapItems, mapMembers, textOf, textsAt } from "../../handles/values.js";
+import { hasPrefix, likeValue, mapItems, mapMembers, textOf, textsAt } from "../../handles/values.js";
 import { WITHHELD } from "./replace.js";
 
 /** `"key": "text"` or `"key": 27`, from every quotation mark, since planted ones upset their pairing. */
@@ -16,12 +16,15 @@ const MEMBER = /"(?=([^"\n]{1,256})"\s*:[\s[]*(?:"([^"\n]{1,256})"|(-?\d+)))/g;
  */
 export function valuesAt(
   result: JsonObject,
-  { field, match }: Place,
+  { field, match, prefix }: Place,
 ): { values: string[]; ambiguous: boolean } {
   if (field) {
     const structured = textsAt(result.structuredContent, field);
-    if (structured.length > 0) return { values: [...new Set(structured)], ambiguous: false };
-    return valuesInText(textBlocks(result), field);
+    const { values, ambiguous } =
+      structured.length > 0
+        ? { values: [...new Set(structured)], ambiguous: false }
+        : valuesInText(textBlocks(result), field);
+    return { values: values.filter((value) => hasPrefix(value, prefix)), ambiguous };
   }
   const values = match ? hitsIn([result.content ?? null, result.structuredContent ?? null], match) : [];
   return { values, ambiguous: values.length > 1 };

@@ -9,7 +9,8 @@ import { type Declaration, declarationsIn, guardNames } from "./declarations.js"
 
 /** What one tool does with handles. */
 export interface ToolRules {
-  uses: { kind: HandleKind; path: KeyPath }[];
+  /** With a `prefix`, other values may stand there too. */
+  uses: { kind: HandleKind; path: KeyPath; prefix?: string }[];
   prefixed: HandleKind[];
   /** Its arguments, folded, that take more than text. */
   nonText: ReadonlySet<string>;
@@ -56,19 +57,19 @@ export class Rulebook {
     );
     const renamed = (one: Declaration) => ({ ...one, name: names.get(one.name) ?? one.name });
     for (const { tool, takes, gives } of tools) {
-      const inputs = takes.map(renamed);
+      const [inputs, outputs] = [takes.map(renamed), gives.map(renamed)];
       this.#declared.set(tool, inputs);
-      for (const { name, constants } of inputs) {
+      for (const { name, constants } of [...inputs, ...outputs]) {
         const kind = kindOf(name);
         kinds.set(name, { ...kind, public: [...new Set([...kind.public, ...constants])] });
       }
-      for (const { name, path, mint } of gives.map(renamed)) {
+      for (const { name, path, mint, prefix } of outputs) {
         if (!mint) continue;
         const kind = kindOf(name);
         // A tool that needs a handle to return the next one is no way to get the first.
         const renews = inputs.some((input) => input.name === name);
         const mintWith = kind.mintWith ?? (renews ? undefined : tool);
-        kinds.set(name, { ...kind, mintWith, mints: [...kind.mints, { tool, field: path }] });
+        kinds.set(name, { ...kind, mintWith, mints: [...kind.mints, { tool, field: path, prefix }] });
       }
     }
     this.kinds = [...kinds.values()];
@@ -127,18 +128,20 @@ export class Rulebook {
       !this.#inputs.has(tool) || ((tools?.includes(tool) ?? true) && !except.includes(tool));
     const ofTool = <T extends Place>(places: readonly T[]) => places.filter((place) => place.tool === tool);
 
-    const pathsOf = (kind: HandleKind) => {
-      const declared = (this.#declared.get(tool) ?? []).flatMap(({ name, path }) =>
-        name === kind.name ? [path] : [],
+    const usesOf = (kind: HandleKind): ToolRules["uses"] => {
+      const declared = (this.#declared.get(tool) ?? []).flatMap(({ name, path, prefix }) =>
+        // An alias need not start as the server's own value does.
+        name === kind.name ? [{ kind, path, prefix: kind.alias ? undefined : prefix }] : [],
       );
       const configured = applies(kind) ? kind.arguments.flatMap((path) => placesOf(path, inputs)) : [];
-      const paths = new Map([...declared, ...configured].map((path) => [path.join("."), path]));
-      for (const { argument } of ofTool(kind.mints)) paths.delete(argument?.join(".") ?? "");
-      return [...paths.values()];
+      const chosen = ofTool(kind.mints).map(({ argument }) => argument?.join(".") ?? "");
+      const uses: ToolRules["uses"] = [...declared, ...configured.map((path) => ({ kind, path }))];
+      const distinct = new Map(uses.map((use) => [JSON.stringify([use.path, use.prefix]), use]));
+      return [...distinct.values()].filter(({ path }) => !chosen.includes(path.join(".")));
     };
 
     return {
-      uses: this.kinds.flatMap((kind) => pathsOf(kind).map((path) => ({ kind, path }))),
+      uses: this.kinds.flatMap(usesOf),
       prefixed: this.kinds.filter((kind) => kind.prefix && applies(kind)),
       nonText: nonTextIn(inputs),
       aliased: this.kinds.filter((kind) => kind.alias && applies(kind)),

@@ -125,9 +125,11 @@ function* settleTool(
       ? { values: chosen, ambiguous: false }
       : valuesAt(result, mint);
     if (values.length > MAX_MINTS) throw tooMuchToCheck(`more than ${MAX_MINTS} new handles`);
-    // A list that is there and empty is an answer.
+    // A list that is there and empty is an answer, and so is any value in a place that handles share.
     const isAnswered =
-      mint.argument || Array.isArray(objectOf(result.structuredContent)[mint.field?.[0] ?? ""]);
+      mint.argument ||
+      mint.prefix ||
+      Array.isArray(objectOf(result.structuredContent)[mint.field?.[0] ?? ""]);
     if (takesEffect && (ambiguous || (values.length === 0 && !isAnswered)))
       settled.missed.push({ kind, mint });
     const schemas = kind.alias ? rulebook.schemasOf(kind) : [];

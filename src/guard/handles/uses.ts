@@ -5,7 +5,7 @@ import { mapStrings, percentDecoded, replaceSpans } from "../../core/strings.js"
 import type { HandleKind, Held, KeyPath } from "../../handles/kind.js";
 import { TASK } from "../../handles/kind.js";
 import { unknownHandle } from "../../handles/lifetime.js";
-import { likeValue, mapAt, textOf } from "../../handles/values.js";
+import { hasPrefix, likeValue, mapAt, textOf } from "../../handles/values.js";
 import type { Mention } from "./mentions.js";
 import type { ToolRules } from "./rulebook.js";
 import { isIndexed } from "./scope.js";
@@ -113,14 +113,18 @@ function mapUses(
   kinds: readonly HandleKind[],
   replace: HandleReplacer,
 ) {
-  const at = (node: Json, kind: HandleKind, path: KeyPath) =>
+  const at = (node: Json, kind: HandleKind, path: KeyPath, prefix?: string) =>
     mapArgument(node, kind, path, (value) => {
+      if (prefix && !hasPrefix(textOf(value) ?? "", prefix)) {
+        if (typeof value === "string") refuseJsonAsText(value, kind, prefix);
+        return value;
+      }
       const replacement = replace(kind, textOf(value));
       return replacement === undefined ? value : likeValue(value, replacement);
     });
 
   const inArguments = (args: Json) => {
-    const declared = rules.uses.reduce((node, { kind, path }) => at(node, kind, path), args);
+    const declared = rules.uses.reduce((node, { kind, path, prefix }) => at(node, kind, path, prefix), args);
     if (rules.prefixed.length === 0) return declared;
     const chosen = rules.mints.map(({ mint }) => mint.argument?.join("."));
     return mapStrings(declared, (text, path, isKey) => {
@@ -166,11 +170,7 @@ function mapUris(method: string, params: JsonObject, rewrite: (uri: string) => s
   return objectOf(mapAt(params, path, (uri) => (typeof uri === "string" ? rewrite(uri) : uri)));
 }
 
-/** Servers trim values and ignore case, so those spellings count. */
 function longestPrefix(kinds: HandleKind[], text: string): HandleKind | undefined {
-  const start = text.trimStart();
-  const matching = kinds.filter(
-    ({ prefix = "" }) => start.slice(0, prefix.length).toLowerCase() === prefix.toLowerCase(),
-  );
+  const matching = kinds.filter(({ prefix }) => hasPrefix(text, prefix));
   return matching.sort((a, b) => (b.prefix?.length ?? 0) - (a.prefix?.length ?? 0))[0];
 }
