@@ -55,6 +55,7 @@ test("a handle that Python's frameworks wrap in `result` is taken from there", (
   expect(field({ type: "string" })).toBe("result");
   expect(proposed({ type: "string" })?.doubts).toEqual([expect.stringContaining("If it is a sentence")]);
   expect(field({ anyOf: [schema("id"), { type: "null" }] })).toBe("result.id");
+  expect(field({ type: "array", items: { type: "string" } })).toBe("result");
   expect(field({ type: "string" }, "Returns JSON.")).toBe("session_id");
 });
 

@@ -132,7 +132,7 @@ function fieldIn(
   if (named || !isWrapped(outputs)) return named?.path;
   // The guard finds a field of JSON that is returned as text by the field's own name.
   const [wrapper] = outputs as [ToolProperty];
-  const isScalar = /^(string|integer|number)$/.test(typeOf(wrapper)) && !wrapper.schema.items;
+  const isScalar = /^(string|integer|number)$/.test(typeOf(wrapper));
   return isScalar && !/\bJSON\b/.test(description) ? WRAPPER : undefined;
 }
 
