@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { createAuthenticator } from "../auth/inbound/authenticator.js";
 import { createCredentials } from "../auth/outbound/credentials.js";
 import { Drain } from "../cluster/drain.js";
-import { Fleet } from "../cluster/fleet.js";
+import { Fleet, type FleetOptions } from "../cluster/fleet.js";
 import { replay } from "../cluster/forwarded.js";
 import { hopAddressOf } from "../cluster/membership.js";
 import { SECOND } from "../core/duration.js";
@@ -12,6 +12,7 @@ import { bareHost } from "../core/host.js";
 import { KB } from "../core/size.js";
 import type { Guard } from "../guard/guard.js";
 import { MemoryBudget } from "../proxy/budget.js";
+import { CombinedRoute, combinedResource } from "../proxy/combined/route.js";
 import { McpRoute } from "../proxy/http/mcp-route.js";
 import { Origins } from "../proxy/http/origins.js";
 import { createRouter, METADATA_PATH, type Pages } from "../proxy/http/router.js";
@@ -33,7 +34,7 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-/** The HTTP gateway: each configured server at `/<name>/mcp`. */
+/** The HTTP gateway: each configured server at `/<name>/mcp`, and all of them at `/mcp`. */
 export async function serve(
   config: Config,
   guard: Guard,
@@ -55,17 +56,31 @@ export async function serve(
   const drain = new Drain(http);
   const hop = hopAddressOf(config);
   const drainMs = config.drain ?? (hop ? DRAIN_MS.inFleet : DRAIN_MS.alone);
+  const serveForwarded: FleetOptions["serve"] = (forwarded, exchange) =>
+    replay(http, new URL(publicUrl).host, forwarded, exchange);
   const fleet: Fleet | undefined =
     hop &&
     (await Fleet.join(state, {
       hop,
       drainMs,
       name: config.url?.replace(/\/+$/, "") ?? "",
-      serve: (forwarded, exchange) => replay(http, new URL(publicUrl).host, forwarded, exchange),
+      serve: serveForwarded,
     }).catch((error) => Promise.reject(Object.assign(error, { setting: "hop" }))));
   await once(http.listen(port, bareHost(host)), "listening");
   const listening = `http://${host}:${(http.address() as AddressInfo).port}`;
   const publicUrl = (config.url ?? listening).replace(/\/+$/, "");
+
+  const addressOf = (path: string) => {
+    const { origin, pathname } = new URL(publicUrl + path);
+    const metadataUrl = config.auth.issuers.length > 0 ? origin + METADATA_PATH + pathname : undefined;
+    return { url: publicUrl + path, metadataUrl };
+  };
+  const routeLimits = {
+    sessions: config.limits.sessions,
+    clientTimeoutMs: clientTimeout,
+    listWaitMs: config.limits.listWait,
+    limiter: guard.limiter,
+  };
 
   const servers = Object.entries(config.servers).map(([name, server]) => {
     const credentials = createCredentials({ ...server, name }, { ...state, publicUrl });
@@ -76,23 +91,28 @@ export async function serve(
       fleet,
       command: "serve",
     });
-    const url = `${publicUrl}/${name}/mcp`;
-    const { origin, pathname } = new URL(url);
     const { audience, allow, scopes } = server;
-    const metadataUrl = config.auth.issuers.length > 0 ? origin + METADATA_PATH + pathname : undefined;
-    const resource = { name, url, metadataUrl, audience, allow, scopes };
+    const resource = { name, ...addressOf(`/${name}/mcp`), audience, allow, scopes };
     const toolScopes = new Map(
       Object.entries(server.tools).flatMap(([tool, { scopes }]) => (scopes ? [[tool, scopes]] : [])),
     );
-    const limits = {
-      sessions: config.limits.sessions,
-      clientTimeoutMs: clientTimeout,
-      limiter: guard.limiter,
-    };
-    return { route: new McpRoute(endpoint, resource, toolScopes, state.vault, limits), close };
+    return { route: new McpRoute(endpoint, resource, toolScopes, state.vault, routeLimits), close };
   });
 
   const routes = servers.map(({ route }) => route);
+  const combined = {
+    route: new CombinedRoute({
+      routes: () => routes,
+      limits: () => routeLimits,
+      vault: state.vault,
+      fleet,
+      serve: serveForwarded,
+    }),
+    resource: combinedResource(
+      addressOf("/mcp"),
+      routes.map(({ resource }) => resource),
+    ),
+  };
   const pages = pagesAt?.(publicUrl, new URL(listening));
   const origins = new Origins(new URL(publicUrl), new URL(listening), config.origins);
   const authenticator = createAuthenticator(config.auth, state);
@@ -101,7 +121,18 @@ export async function serve(
   const budget = new MemoryBudget(memoryOf(config.limits), 2 * openRequests);
   const limits = { message: messageLimitsOf(config.limits), clientTimeoutMs: clientTimeout };
   drain.serve(
-    createRouter({ budget, limits, routes, pages, fleet, isDraining, origins, authenticator, state }),
+    createRouter({
+      budget,
+      limits,
+      routes,
+      combined,
+      pages,
+      fleet,
+      isDraining,
+      origins,
+      authenticator,
+      state,
+    }),
   );
 
   return {
@@ -110,7 +141,7 @@ export async function serve(
     async close() {
       fleet?.drain();
       await drain.run({ limitMs: drainMs, quietMs: fleet ? QUIET_MS : 0 });
-      for (const route of routes) route.close();
+      for (const route of [combined.route, ...routes]) route.close();
       http.closeAllConnections();
       await Promise.all([fleet?.leave(), ...servers.map(({ close }) => close())]);
     },

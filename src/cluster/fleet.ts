@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { bearerToken } from "../auth/inbound/authenticator.js";
 import { SECOND } from "../core/duration.js";
 import { type Log, messageOf } from "../core/log.js";
@@ -32,6 +33,12 @@ type Delivery = {
   forwarded: ForwardedRequest;
   /** It concerns a call that is running already, so a draining replica still takes it. */
   late: boolean;
+};
+
+/** A server, as far as it decides whose state lives where. */
+type Owned = {
+  policy: { name: string };
+  upstream: Pick<Endpoint["upstream"], "isStateless" | "whoIs">;
 };
 
 type Services = { vault: Vault; log: Log };
@@ -70,12 +77,11 @@ export class Fleet {
   }
 
   /** Has the owner answer the request. False, with the request untouched, if that is this replica's to do. */
-  async forward(endpoint: Endpoint, context: HttpContext): Promise<boolean> {
+  async forward(endpoint: Owned, context: HttpContext): Promise<boolean> {
     const { request, principal } = context;
     if (wasForwarded(request)) return false;
     const caller = { principal, token: bearerToken(request.headers.authorization) };
-    const sessionless = request.method === "POST" && request.headers["mcp-protocol-version"] === VERSION_2026;
-    if (sessionless && (await endpoint.upstream.isStateless(caller))) return false;
+    if (isSessionless(request) && (await endpoint.upstream.isStateless(caller))) return false;
 
     const subject = this.#subjectOf(endpoint, caller);
     const finding = this.#owners.of(subject, { fresh: this.#draining });
@@ -97,6 +103,20 @@ export class Fleet {
       relay.fail({ id: message.id, ...error.toReply(message.method) });
     }
     return true;
+  }
+
+  /** Has a request that this replica has made answered by the owner, which may be itself. */
+  async reach(
+    endpoint: Owned,
+    caller: Caller,
+    { forwarded, message }: { forwarded: ForwardedRequest; message?: Message },
+    exchange: HopExchange,
+  ): Promise<ForwardedResponse> {
+    if (isSessionless(forwarded) && (await endpoint.upstream.isStateless(caller)))
+      return this.options.serve(forwarded, exchange);
+    const subject = this.#subjectOf(endpoint, caller);
+    const owner = await this.#owners.of(subject, { fresh: this.#draining });
+    return this.#deliver(subject, owner, forwarded, message, exchange);
   }
 
   /** Whether this replica is one to call the server in the caller's name. It takes over from an owner that is gone. */
@@ -123,7 +143,7 @@ export class Fleet {
     first: ReplicaOwnership,
     forwarded: ForwardedRequest,
     message: Message | undefined,
-    relay: Relay,
+    relay: HopExchange & { begun?: boolean },
   ) {
     const isCall = message !== undefined && isRequest(message);
     let owner = first;
@@ -158,9 +178,13 @@ export class Fleet {
     return this.#draining && !late ? null : this.options.serve(forwarded, exchange);
   }
 
-  #subjectOf({ policy, upstream }: Endpoint, caller: Caller): string {
+  #subjectOf({ policy, upstream }: Owned, caller: Caller): string {
     return `${this.options.name} ${policy.name} ${upstream.whoIs({ caller })}`;
   }
+}
+
+function isSessionless({ method, headers }: Pick<IncomingMessage, "method" | "headers">): boolean {
+  return method === "POST" && headers["mcp-protocol-version"] === VERSION_2026;
 }
 
 /** Never sent again: a write would run twice. */

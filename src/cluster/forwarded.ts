@@ -9,7 +9,14 @@ import type { HopExchange } from "./hop/protocol.js";
 type Headers = Record<string, string>;
 
 /** A client's HTTP request, on its way to the owner. The owner checks all of it, the token too. */
-export type ForwardedRequest = { method: string; path: string; headers: Headers; body: string };
+export type ForwardedRequest = {
+  method: string;
+  path: string;
+  headers: Headers;
+  body: string;
+  /** Set on the copy that `/mcp` makes for one of its servers. No client can set it. */
+  server?: string;
+};
 
 /** The owner's response, whole. An event stream comes as events instead: one of these, then pieces of text. */
 export type ForwardedResponse = { status: number; headers: Headers; body: string };
@@ -18,7 +25,7 @@ export type ForwardedResponse = { status: number; headers: Headers; body: string
 const LOCAL_HEADERS =
   /^(?:connection|keep-alive|te|trailer|upgrade|expect|date|host|origin|transfer-encoding|content-(?:length|encoding))$/;
 
-const replayed = new WeakSet<object>();
+const replayed = new WeakMap<object, string | undefined>();
 
 export function toForwarded(
   { method = "", url = "", headers }: IncomingMessage,
@@ -32,6 +39,11 @@ export function wasForwarded({ socket }: IncomingMessage): boolean {
   return replayed.has(socket);
 }
 
+/** The one server that a request to `/mcp` is for, if it is a copy. */
+export function addresseeOf({ socket }: IncomingMessage): string | undefined {
+  return replayed.get(socket);
+}
+
 /** Has `server` answer a forwarded request as it would any client's, over a connection in memory. */
 export async function replay(
   server: Server,
@@ -40,7 +52,7 @@ export async function replay(
   exchange: HopExchange,
 ): Promise<ForwardedResponse> {
   const [near, far] = duplexPair();
-  replayed.add(far);
+  replayed.set(far, forwarded.server);
   server.emit("connection", far);
   try {
     const { method, path, body } = forwarded;

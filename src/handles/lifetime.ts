@@ -72,10 +72,19 @@ const ENDINGS = {
   lost: ["handle_lost", "was lost when the process that held it stopped"],
 } as const;
 
+function mintAdvice(tool: string): string {
+  return `Call ${tool} for a new one.`;
+}
+
+/** A refusal's text for a client that knows the minting tool by another name. */
+export function withMintTool(text: string, tool: string, shown: string): string {
+  return text.replace(mintAdvice(tool), () => mintAdvice(shown));
+}
+
 /** For the owner only. */
 export function endedHandle({ name, mintWith }: Named, how: Ending): Refusal {
   const [code, what] = ENDINGS[how];
-  const startOver = mintWith ? `Call ${mintWith} for a new one.` : "Create a new one.";
+  const startOver = mintWith ? mintAdvice(mintWith) : "Create a new one.";
   const remedy = how === "superseded" ? "Call again with that one." : startOver;
   return new Refusal(code, `This ${name} ${what}. ${remedy}`, { kind: name, mintWith });
 }

@@ -5,6 +5,7 @@ import { silentLog } from "../../src/core/log.js";
 import { LOCAL_USER } from "../../src/core/principal.js";
 import { Sessions } from "../../src/proxy/http/sessions.js";
 import { UNINITIALIZED_CLIENT } from "../../src/proxy/peer.js";
+import { Session } from "../../src/proxy/session.js";
 import { Subscribers } from "../../src/proxy/upstream/subscribers.js";
 import type { Loose } from "../fixtures/server/rpc.js";
 import { atEnd, envFor, scratch } from "../support/cli.js";
@@ -16,7 +17,12 @@ it("one user's flood of sessions ends no call of another's, and none of their se
     policy: { name: "one" },
     upstream: { subscribers: new Subscribers(), whoIs: () => "" },
   };
-  const sessions = new Sessions(endpoint, state.vault, 1000);
+  const sessions = new Sessions(
+    "one",
+    (user, profile) => new Session(endpoint, user, profile),
+    state.vault,
+    1000,
+  );
   atEnd(() => sessions.close());
   const ada = { ...LOCAL_USER, subject: "ada" };
   const [busy, idle] = [

@@ -48,6 +48,11 @@ export const limitsSchema = section(
     approvals: count
       .default(DEFAULT_POLICY.maxPending)
       .describe("Calls of each user that may wait for approval."),
+    listWait: duration
+      .default(3 * SECOND)
+      .describe(
+        "How long a list at /mcp waits for a server. One that is slower is added later. Default: 3s.",
+      ),
     clientTimeout: duration
       .default(30 * SECOND)
       .describe(

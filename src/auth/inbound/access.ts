@@ -14,6 +14,8 @@ export interface Resource {
   allow?: readonly AllowRule[];
   /** Needed for any call. */
   scopes?: readonly string[];
+  /** Set for `/mcp`: the servers behind it. Its `scopes` are then only what clients should ask for. */
+  members?: readonly Resource[];
 }
 
 /** Matches whoever it names. With only an issuer, it matches all of its users. */
@@ -31,6 +33,13 @@ export function requireAllowed(principal: Principal, { name, allow }: Resource):
   throw new AuthError(403, `You are not allowed to use ${name}. Ask the operator for access.`, {
     reason: `${nameOf(principal)} matches no allow rule`,
   });
+}
+
+/** What `requireAllowed` and `requireScopes` would say of a server, as a yes or no. */
+export function isAdmitted(principal: Principal, { allow, scopes = [] }: Resource): boolean {
+  return (
+    (!allow || matchesAny(allow, principal)) && scopes.every((scope) => principal.scopes.includes(scope))
+  );
 }
 
 /** Throws the 403 that asks a client to step up. It names all that the call needs, so that one round does. */

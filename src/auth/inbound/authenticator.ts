@@ -2,12 +2,12 @@ import { httpFetch } from "../../core/http/client.js";
 import type { Log } from "../../core/log.js";
 import { ANONYMOUS, type Principal } from "../../core/principal.js";
 import type { Vault } from "../../store/vault.js";
-import { canAdmit, challenge, type Resource, requireAllowed, requireScopes } from "./access.js";
+import { canAdmit, challenge, isAdmitted, type Resource, requireAllowed, requireScopes } from "./access.js";
 import { AuthError, invalidToken } from "./auth-error.js";
 import type { Runtime } from "./issuer-client.js";
 import { createIssuerVerifier, type IssuerSettings } from "./issuer-verifier.js";
 import { LastingSubjects } from "./lasting-subjects.js";
-import { tokenKindOf, verifyPersonalToken } from "./personal-tokens.js";
+import { tokenKindOf, verifyOwnToken, verifyPersonalToken } from "./personal-tokens.js";
 
 export { AuthError, type Resource, requireScopes };
 
@@ -19,9 +19,19 @@ export interface AuthSettings {
   dangerouslyAllowAnonymous?: boolean;
 }
 
+export interface MemberAccess {
+  principal: Principal;
+  mayUse(member: Resource): boolean;
+}
+
+/** `isFor` tells which members of the resource the token was issued for. */
+type Identified = { principal: Principal; isFor?(member: Resource): boolean };
+
 export interface Authenticator {
   /** Who sent this `Authorization` header, if they may use the resource. Otherwise throws `AuthError`. */
   authenticate(authorization: string | undefined, resource: Resource): Promise<Principal>;
+  /** The same for a resource with members, and which of them the caller may use with this token. */
+  admit(authorization: string | undefined, resource: Resource): Promise<MemberAccess>;
   /** The resource's protected-resource metadata (RFC 9728). MCP wants an issuer in it, so with none there is none. */
   metadata(resource: Resource): object | undefined;
 }
@@ -41,7 +51,8 @@ export function createAuthenticator(
     );
   }
 
-  async function identify(authorization: string | undefined, resource: Resource): Promise<Principal> {
+  async function identify(authorization: string | undefined, resource: Resource): Promise<Identified> {
+    if (dangerouslyAllowAnonymous) return { principal: ANONYMOUS };
     const token = bearerToken(authorization);
     if (token === undefined) {
       const how = verifier ? "Sign in, and send the access token" : "Send a token from `handleguard token`";
@@ -58,9 +69,16 @@ export function createAuthenticator(
         throw invalidToken("personal token, and an issuer is configured", advice);
       }
       // An issuer that introspects is never shown one of handleguard's own tokens.
-      if (!verifier || kind) return await verifyPersonalToken(vault, token, resource.name);
-      const { principal, lastingId } = await verifier.verify(token, resource);
-      return lastingId === undefined ? principal : await subjects.of(principal, lastingId);
+      if (verifier && !kind) {
+        const { principal, lastingId, isFor } = await verifier.verify(token, resource);
+        return {
+          principal: lastingId === undefined ? principal : await subjects.of(principal, lastingId),
+          isFor,
+        };
+      }
+      if (!resource.members) return { principal: await verifyPersonalToken(vault, token, resource.name) };
+      const { principal, entry } = await verifyOwnToken(vault, token);
+      return { principal, isFor: ({ name }) => entry.servers?.includes(name) ?? true };
     } catch (error) {
       if (!(error instanceof AuthError) || error.status !== 401) throw error;
       const { message, reason } = error;
@@ -78,12 +96,19 @@ export function createAuthenticator(
 
   return {
     async authenticate(authorization, resource) {
-      const principal = dangerouslyAllowAnonymous
-        ? ANONYMOUS
-        : withImpliedScopes(await identify(authorization, resource));
+      const principal = withImpliedScopes((await identify(authorization, resource)).principal);
       requireAllowed(principal, resource);
       if (resource.scopes) requireScopes(principal, resource.scopes, resource);
       return principal;
+    },
+
+    async admit(authorization, resource) {
+      const identified = await identify(authorization, resource);
+      const principal = withImpliedScopes(identified.principal);
+      return {
+        principal,
+        mayUse: (member) => identified.isFor?.(member) !== false && isAdmitted(principal, member),
+      };
     },
 
     metadata({ url, name, scopes, allow }) {

@@ -36,6 +36,8 @@ export interface IssuerSettings extends ClaimSettings {
 export interface Audience {
   url: string;
   audience?: readonly string[];
+  /** The servers behind it. A token for the configured audience of one of them is accepted too. */
+  members?: readonly Pick<Audience, "audience">[];
 }
 
 export interface VerifiedToken {
@@ -46,6 +48,8 @@ export interface VerifiedToken {
   clientId?: string;
   /** Epoch milliseconds. Only an opaque token can be without. */
   expiresAt?: number;
+  /** Set for a resource with members: whether the token was issued for this one. */
+  isFor?(member: Pick<Audience, "audience">): boolean;
 }
 
 export interface IssuerVerifier {
@@ -129,7 +133,10 @@ export function createIssuerVerifier(
       if ((found.token.expiresAt ?? Infinity) <= now()) throw invalidToken("token expired", EXPIRED);
 
       const expected = resource.audience ?? found.settings.audience ?? [resource.url];
-      if (found.audiences.some((audience) => expected.includes(audience))) return found.token;
+      const isFor = ({ audience = expected }: Pick<Audience, "audience">) =>
+        found.audiences.some((own) => audience.includes(own));
+      const { members } = resource;
+      if (isFor({}) || members?.some(isFor)) return members ? { ...found.token, isFor } : found.token;
       const got = found.audiences.length > 0 ? inert(JSON.stringify(found.audiences), 300) : "no audience";
       const reason = `token is for ${got}, not ${JSON.stringify(expected)}`;
       warn(

@@ -121,6 +121,14 @@ export async function findToken(vault: Vault, token: string): Promise<TokenEntry
 
 /** Verifies a personal or a service account's token for one server. */
 export async function verifyPersonalToken(vault: Vault, token: string, server: string): Promise<Principal> {
+  const { principal, entry } = await verifyOwnToken(vault, token);
+  if (!entry.servers || entry.servers.includes(server)) return principal;
+  const reason = `${tokenKindOf(token)} token ${entry.id} is for other servers`;
+  throw invalidToken(reason, "The token was not issued for this server.");
+}
+
+/** The same, whichever servers the token is limited to. */
+export async function verifyOwnToken(vault: Vault, token: string) {
   const advice =
     "The token is unknown, expired or revoked. Ask the operator for one from `handleguard token`.";
   const kind = tokenKindOf(token);
@@ -130,14 +138,10 @@ export async function verifyPersonalToken(vault: Vault, token: string, server: s
   const entry = await findToken(vault, token);
   if (!entry) throw invalidToken(`${kind} token is unknown, expired or revoked`, advice);
 
-  const { id, servers, scopes, groups } = entry;
-  if (servers && !servers.includes(server))
-    throw invalidToken(
-      `${kind} token ${id} is for other servers`,
-      "The token was not issued for this server.",
-    );
+  const { scopes, groups } = entry;
   const issuer = kind === "service" ? SERVICE_ISSUER : PERSONAL_ISSUER;
-  return { issuer, subject: holderOf(entry), scopes, groups };
+  const principal: Principal = { issuer, subject: holderOf(entry), scopes, groups };
+  return { principal, entry };
 }
 
 async function stored(vault: Vault) {

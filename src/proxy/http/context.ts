@@ -50,6 +50,7 @@ export class HttpContext {
   }
 
   async readMessage(): Promise<Message> {
+    if (this.message) return this.message;
     const { "content-type": type = "", "content-encoding": encoding = "identity" } = this.request.headers;
     if (!/^application\/json\s*(?:;|$)/i.test(type))
       throw new HttpError(415, "Content-Type must be application/json.");

@@ -1,5 +1,5 @@
 import { bearerToken, type Resource, requireScopes } from "../../auth/inbound/authenticator.js";
-import { SECOND } from "../../core/duration.js";
+import { addresseeOf } from "../../cluster/forwarded.js";
 import { stringOf } from "../../core/json.js";
 import {
   HEADER_MISMATCH,
@@ -8,24 +8,29 @@ import {
   isResponse,
   MalformedMessage,
   METHOD_NOT_FOUND,
+  type Message,
   MISSING_CAPABILITY,
   type Reply,
   type Request,
   RpcError,
   UNSUPPORTED_VERSION,
 } from "../../core/message.js";
-import type { Catalog } from "../../core/protocol.js";
+import type { Catalog, Era } from "../../core/protocol.js";
 import { Refusal } from "../../core/refusal.js";
 import type { Limiter } from "../../guard/limits.js";
 import { patternFor } from "../../guard/tool-patterns.js";
 import type { Vault } from "../../store/vault.js";
+import { qualifiedId } from "../combined/names.js";
+import { Namespace } from "../combined/namespace.js";
 import type { Endpoint } from "../endpoint.js";
-import { type Peer, profileOfInitialize, UNINITIALIZED_CLIENT } from "../peer.js";
+import { type Peer, profileOfInitialize, type Send, UNINITIALIZED_CLIENT } from "../peer.js";
+import { Session } from "../session.js";
 import type { HttpContext } from "./context.js";
 import { paramHeadersOf, validateHeaders, validateParamHeaders } from "./mcp-headers.js";
 import { acceptsOf, HttpError } from "./reading.js";
+import { PING_MS } from "./response-writer.js";
 import { Resumption } from "./resumption.js";
-import { type OpenSession, Sessions } from "./sessions.js";
+import { COMBINED_NAME, type OpenSession, Sessions } from "./sessions.js";
 
 /** The errors to which the 2026 era gives an HTTP status. */
 const STATUS_2026 = new Map([
@@ -35,31 +40,49 @@ const STATUS_2026 = new Map([
   [UNSUPPORTED_VERSION, 400],
 ]);
 
-/** Below the idle timeouts of common proxies, even when it is waited for twice. */
-const PING_MS = 10 * SECOND;
+export interface RouteLimits {
+  sessions: number;
+  clientTimeoutMs: number;
+  limiter?: Limiter;
+}
 
-/** Streamable HTTP for one server, in both eras. */
+/** Streamable HTTP for one server, in both eras: on its own path or, with a `namespace`, at `/mcp`. */
 export class McpRoute {
   readonly #sessions: Sessions;
   readonly #resumption: Resumption;
   /** The open responses that may be event streams, and whether each has been open for a whole `PING_MS`. */
   readonly #streams = new Map<{ ping(): void }, boolean>();
   readonly #pinger = setInterval(() => this.#ping(), PING_MS).unref();
+  #namespaced?: McpRoute;
 
   constructor(
     readonly endpoint: Endpoint,
     readonly resource: Resource,
     private readonly toolScopes: ReadonlyMap<string, readonly string[]>,
-    vault: Vault,
-    private readonly limits: { sessions: number; clientTimeoutMs: number; limiter?: Limiter },
+    private readonly vault: Vault,
+    private readonly limits: RouteLimits,
+    private readonly namespace?: Namespace,
   ) {
-    this.#sessions = new Sessions(endpoint, vault, limits.sessions);
-    this.#resumption = new Resumption(limits.clientTimeoutMs);
+    this.#sessions = new Sessions(
+      namespace ? COMBINED_NAME : endpoint.policy.name,
+      (principal, profile) => new Session(endpoint, principal, profile),
+      vault,
+      limits.sessions,
+    );
+    this.#resumption = new Resumption(limits.clientTimeoutMs, namespace && qualifiedId(namespace.prefix, ""));
   }
 
-  async handle(context: HttpContext): Promise<void> {
+  /** The same server at `/mcp`. */
+  get namespaced(): McpRoute {
+    const { endpoint, resource, toolScopes, vault, limits } = this;
+    this.#namespaced ??= new McpRoute(endpoint, resource, toolScopes, vault, limits, new Namespace(endpoint));
+    return this.#namespaced;
+  }
+
+  /** `resource` is the one that the client came to. */
+  async handle(context: HttpContext, resource = this.resource): Promise<void> {
     const { request, response, principal } = context;
-    if (request.method === "POST") return this.#post(context);
+    if (request.method === "POST") return this.#post(context, resource);
     const open =
       request.method === "GET" || request.method === "DELETE" ? await this.#sessionOf(context) : undefined;
     if (!open) throw new HttpError(405, "Use POST.", { allow: "POST" });
@@ -71,20 +94,18 @@ export class McpRoute {
   close(): void {
     clearInterval(this.#pinger);
     this.#sessions.close();
+    this.#namespaced?.close();
   }
 
-  async #post(context: HttpContext): Promise<void> {
+  async #post(context: HttpContext, resource: Resource): Promise<void> {
     const { request, response, principal, reservation } = context;
-    const message = await context.readMessage().catch((error) => {
-      // The guard counts the others against the caller's rate.
-      if (error instanceof MalformedMessage) this.limits.limiter?.enter(principal)();
-      throw error;
-    });
+    const { namespace } = this;
+    const message = context.message ?? (await readCounted(context, this.limits));
     if (isResponse(message)) {
       const open = await this.#sessionOf(context);
       if (!open)
         throw new HttpError(400, "A response needs the Mcp-Session-Id of the request that it answers.");
-      open.session.takeAnswer(message);
+      open.session.takeAnswer(namespace?.inwardAnswer(message) ?? message);
       return void response.writeHead(202).end();
     }
 
@@ -93,33 +114,40 @@ export class McpRoute {
     const { era, version, capabilities, info } = stateless ?? open?.session.profile ?? UNINITIALIZED_CLIENT;
     const caller = { principal, token: bearerToken(request.headers.authorization), reservation };
     const peer = { era, version, capabilities, info, caller };
-    if (isRequest(message)) return this.#request(context, message, peer, open);
+    const own = namespace ? await namespace.inward(message, peer) : message;
+    if (isRequest(own)) return this.#request(context, resource, own, peer, open);
 
     if (message.method === "notifications/cancelled") open?.inFlight.cancel(message.params?.requestId);
-    await this.endpoint.notify(message, peer);
+    await this.endpoint.notify(own, peer);
     response.writeHead(202).end();
   }
 
-  async #request(context: HttpContext, message: Request, peer: Peer, open?: OpenSession): Promise<void> {
+  async #request(
+    context: HttpContext,
+    resource: Resource,
+    message: Request,
+    peer: Peer,
+    open?: OpenSession,
+  ): Promise<void> {
     const { request, principal, writer, signal } = context;
     const { headers } = request;
-    const accepts = acceptsOf(headers);
-    if (!accepts.json && !accepts.events)
-      throw new HttpError(406, "Accept application/json and text/event-stream.");
+    const accepts = requireAccepts(context);
     const scopes =
       message.method === "tools/call" &&
       this.toolScopes.get(patternFor(this.toolScopes, stringOf(message.params?.name)) ?? "");
-    if (scopes) requireScopes(principal, scopes, this.resource);
+    if (scopes) requireScopes(principal, scopes, resource);
     if (request.socket.destroyed) return;
 
-    const stream = open && accepts.events ? this.#resumption.streamFor(open, message, context) : undefined;
+    // Nobody would come back for the answer to a copy.
+    const isResumable = open && accepts.events && addresseeOf(request) === undefined;
+    const stream = isResumable ? this.#resumption.streamFor(open, message, context) : undefined;
     const output = stream ?? writer;
     const run = () =>
       this.endpoint.request(message, {
         peer,
         session: open?.session,
         signal,
-        send: accepts.events ? output.send : undefined,
+        send: accepts.events ? this.#outward(output.send) : undefined,
         clientStream: stream,
         paramHeaders: peer.era === 2026 ? paramHeadersOf(headers) : undefined,
         checkTransport: (catalog: Catalog) =>
@@ -135,12 +163,16 @@ export class McpRoute {
     } finally {
       this.#streams.delete(output);
     }
+    if (reply && this.namespace) reply = this.namespace.outwardReply(message.method, reply);
     if (open && stream?.name !== undefined)
       return this.#resumption.end(open, stream, reply && { id: message.id, ...reply }, message.method);
     if (!reply) return writer.endStream();
-    const code = reply.error?.code ?? 0;
-    const status = ((peer.era === 2026 || code === HEADER_MISMATCH) && STATUS_2026.get(code)) || 200;
-    writer.reply({ id: message.id, ...reply }, message.method, status, accepts.json);
+    sendReply(context, message, reply, peer.era, accepts);
+  }
+
+  #outward(send: Send): Send {
+    const { namespace } = this;
+    return namespace ? (message) => send(namespace.outward(message)) : send;
   }
 
   #get(open: OpenSession, context: HttpContext): void {
@@ -148,7 +180,7 @@ export class McpRoute {
     const lastEventId = request.headers["last-event-id"]?.toString();
     if (lastEventId && this.#resumption.resume(open, lastEventId, writer)) return;
     // Some clients send the last id of any stream when they open the one for what belongs to no request.
-    if (lastEventId && open.endStream) response.writeHead(204).end();
+    if (lastEventId && (open.endStream || this.namespace)) response.writeHead(204).end();
     else this.#stream(open, context);
   }
 
@@ -161,7 +193,7 @@ export class McpRoute {
     open.endStream = endStream;
     writer.openStream();
     this.#streams.set(writer, false);
-    const detach = open.session.attach(writer.send);
+    const detach = open.session.attach(this.#outward(writer.send));
     response.once("close", () => {
       leave?.();
       detach();
@@ -170,9 +202,10 @@ export class McpRoute {
     });
   }
 
-  /** A 2025 client's session. `initialize` begins one. */
+  /** A 2025 client's session. `initialize` begins one, except at `/mcp`, where it has been begun for all servers. */
   async #sessionFor(message: Invocation, context: HttpContext): Promise<OpenSession | undefined> {
-    if (message.method !== "initialize" || !isRequest(message)) return this.#sessionOf(context);
+    if (message.method !== "initialize" || !isRequest(message) || this.namespace)
+      return this.#sessionOf(context);
     const open = await this.#sessions.create(context.principal, profileOfInitialize(message));
     context.response.setHeader("mcp-session-id", open.id);
     return open;
@@ -189,4 +222,30 @@ export class McpRoute {
       else this.#streams.set(writer, true);
     }
   }
+}
+
+export function readCounted(context: HttpContext, { limiter }: RouteLimits): Promise<Message> {
+  return context.readMessage().catch((error) => {
+    // The guard counts the others against the caller's rate.
+    if (error instanceof MalformedMessage) limiter?.enter(context.principal)();
+    throw error;
+  });
+}
+
+export function requireAccepts({ request }: HttpContext) {
+  const accepts = acceptsOf(request.headers);
+  if (accepts.json || accepts.events) return accepts;
+  throw new HttpError(406, "Accept application/json and text/event-stream.");
+}
+
+export function sendReply(
+  context: HttpContext,
+  { id, method }: Request,
+  reply: Reply,
+  era: Era,
+  accepts = requireAccepts(context),
+): void {
+  const code = reply.error?.code ?? 0;
+  const status = ((era === 2026 || code === HEADER_MISMATCH) && STATUS_2026.get(code)) || 200;
+  context.writer.reply({ id, ...reply }, method, status, accepts.json);
 }

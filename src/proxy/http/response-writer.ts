@@ -1,8 +1,12 @@
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { Backpressure } from "../../core/backpressure.js";
+import { SECOND } from "../../core/duration.js";
 import { stringifyJson } from "../../core/json.js";
 import { type Message, type Response, serializeMessage, singleLine } from "../../core/message.js";
 import { outOfMemory, type Reservation } from "../budget.js";
+
+/** Below the idle timeouts of common proxies, even when it is waited for twice. */
+export const PING_MS = 10 * SECOND;
 
 const EVENT_STREAM_HEADERS = {
   "content-type": "text/event-stream",

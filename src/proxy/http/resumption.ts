@@ -29,7 +29,11 @@ export class Resumption {
   /** A reply can be written to a connection that turns out to be dead. */
   readonly #written: LRUCache<string, StreamEvent[]>;
 
-  constructor(private readonly graceMs: number) {
+  /** `tag` begins the id of every event. */
+  constructor(
+    private readonly graceMs: number,
+    private readonly tag = "",
+  ) {
     this.#written = new LRUCache({
       ttl: graceMs,
       maxSize: 4 * MB,
@@ -45,7 +49,7 @@ export class Resumption {
       register: (stream) => {
         // The name holds the request's id, so that even a restarted gateway can tell the client which call is lost.
         const id = idKey(request.id);
-        const name = `${randomId(8)}.${id.length > MAX_ID_LENGTH ? "" : Buffer.from(id).toString("base64url")}`;
+        const name = `${this.tag}${randomId(8)}.${id.length > MAX_ID_LENGTH ? "" : Buffer.from(id).toString("base64url")}`;
         this.#running.set(`${open.id} ${name}`, stream);
         return name;
       },

@@ -1,5 +1,5 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { AuthError, type Authenticator } from "../../auth/inbound/authenticator.js";
+import { AuthError, type Authenticator, type Resource } from "../../auth/inbound/authenticator.js";
 import { assertionKeys } from "../../auth/outbound/credentials.js";
 import type { Fleet } from "../../cluster/fleet.js";
 import { type Log, messageOf } from "../../core/log.js";
@@ -14,6 +14,7 @@ import { Refusal } from "../../core/refusal.js";
 import type { AuditTrail } from "../../store/audit.js";
 import type { Vault } from "../../store/vault.js";
 import type { MemoryBudget } from "../budget.js";
+import type { CombinedRoute } from "../combined/route.js";
 import { HttpContext, type HttpLimits } from "./context.js";
 import type { McpRoute } from "./mcp-route.js";
 import type { Origins } from "./origins.js";
@@ -35,6 +36,8 @@ export interface RouterOptions {
   fleet?: Fleet;
   isDraining(): boolean;
   routes: McpRoute[];
+  /** `/mcp`. */
+  combined: { route: CombinedRoute; resource: Resource };
   origins: Origins;
   authenticator: Authenticator;
   budget: MemoryBudget;
@@ -48,11 +51,29 @@ export interface RouterOptions {
  *     McpRoute (headers, session) → Endpoint → guard → bridge (eras) → Connection (ids) → HttpLink or stdioLink
  */
 export function createRouter(options: RouterOptions): RequestListener {
-  const { routes, pages, fleet, origins, authenticator, budget, limits, state } = options;
+  const { routes, combined, pages, fleet, origins, authenticator, budget, limits, state } = options;
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
   const pathsOf = ({ resource }: McpRoute) => [`/${resource.name}/mcp`, new URL(resource.url).pathname];
   const byPath = new Map(routes.flatMap((route) => pathsOf(route).map((path) => [path, route])));
+  const combinedPaths = ["/mcp", new URL(combined.resource.url).pathname];
+
+  async function serveCombined(request: IncomingMessage, response: ServerResponse) {
+    const { route, resource } = combined;
+    let context: HttpContext | undefined;
+    try {
+      if (origins.screen(request, response)) return;
+      const access = await authenticator.admit(request.headers.authorization, resource);
+      if (request.socket.destroyed) return;
+      const { principal } = access;
+      context = new HttpContext(request, response, principal, budget.reserve(principal), limits);
+      await route.handle(context, resource, access);
+    } catch (error) {
+      sendError(response, error as Error, undefined, context);
+    } finally {
+      context?.reservation.release();
+    }
+  }
 
   async function serveMcp(route: McpRoute, request: IncomingMessage, response: ServerResponse) {
     let context: HttpContext | undefined;
@@ -79,11 +100,12 @@ export function createRouter(options: RouterOptions): RequestListener {
       return sendJson(response, 200, { status: "ok" });
     }
     if (pages?.(request, response, path) || origins.screen(request, response)) return;
-    const described = path.startsWith(METADATA_PATH) && byPath.get(path.slice(METADATA_PATH.length));
+    const about = path.startsWith(METADATA_PATH) ? path.slice(METADATA_PATH.length) : "";
+    const described = byPath.get(about) ?? (combinedPaths.includes(about) && combined);
     const metadata = described && authenticator.metadata(described.resource);
     if (metadata) return sendJson(response, 200, metadata);
     if (path === "/.well-known/jwks.json") return sendJson(response, 200, await assertionKeys(vault));
-    throw new HttpError(404, "Nothing is here. Each server is at /<name>/mcp.");
+    throw new HttpError(404, "Nothing is here. All servers are at /mcp, and each at /<name>/mcp.");
   }
 
   function sendError(response: ServerResponse, error: Error, server?: string, context?: HttpContext) {
@@ -111,8 +133,11 @@ export function createRouter(options: RouterOptions): RequestListener {
   }
 
   return (request, response) => {
-    const route = byPath.get(request.url ?? "") ?? byPath.get(pathOf(request));
+    const { url = "" } = request;
+    const path = byPath.has(url) || url === "/mcp" ? url : pathOf(request);
+    const route = byPath.get(path);
     if (route) serveMcp(route, request, response);
-    else serveOther(pathOf(request), request, response).catch((error) => sendError(response, error));
+    else if (combinedPaths.includes(path)) serveCombined(request, response);
+    else serveOther(path, request, response).catch((error) => sendError(response, error));
   };
 }

@@ -4,10 +4,9 @@ import { randomId } from "../../core/keys/random.js";
 import type { Principal } from "../../core/principal.js";
 import { ownerOf } from "../../handles/binding.js";
 import type { Vault } from "../../store/vault.js";
-import type { Endpoint } from "../endpoint.js";
 import { InFlight } from "../in-flight.js";
 import type { ClientProfile } from "../peer.js";
-import { Session } from "../session.js";
+import type { Session } from "../session.js";
 import { HttpError } from "./reading.js";
 import { SessionTable } from "./session-table.js";
 
@@ -16,9 +15,14 @@ const MAX_PROFILE_LENGTH = 64 * 1024;
 /** A client that says more about itself than this counts as several. */
 const PROFILE_LENGTH_PER_PLACE = 2 * 1024;
 
-export interface OpenSession {
+/** What the sessions of `/mcp` are filed under. No server can have this name. */
+export const COMBINED_NAME = "/mcp";
+
+type Closable = { close(): void };
+
+export interface OpenSession<S = Session> {
   id: string;
-  session: Session;
+  session: S;
   inFlight: InFlight;
   /** Ends its stream for messages outside requests, while one is open. */
   endStream?: () => void;
@@ -28,27 +32,28 @@ export interface OpenSession {
  * The sessions of one server's 2025 clients. They are filed under their principal, so another user's
  * `Mcp-Session-Id` is unknown, and kept in the store, so they outlast a restart.
  */
-export class Sessions {
-  readonly #open: SessionTable<OpenSession>;
-  readonly #usedAt = new WeakMap<OpenSession, number>();
+export class Sessions<S extends Closable = Session> {
+  readonly #open: SessionTable<OpenSession<S>>;
+  readonly #usedAt = new WeakMap<OpenSession<S>, number>();
   readonly #sweeper = setInterval(() => this.#dropUnused(), HOUR / 4).unref();
 
   constructor(
-    private readonly endpoint: Endpoint,
+    private readonly server: string,
+    private readonly begin: (principal: Principal, profile: ClientProfile) => S,
     private readonly vault: Vault,
     perPrincipal: number,
   ) {
-    this.#open = new SessionTable(perPrincipal, isBusy, dispose);
+    this.#open = new SessionTable<OpenSession<S>>(perPrincipal, isBusy, dispose);
   }
 
-  async create(principal: Principal, profile: ClientProfile): Promise<OpenSession> {
+  async create(principal: Principal, profile: ClientProfile): Promise<OpenSession<S>> {
     const text = stringifyJson(profile);
     if (text.length > MAX_PROFILE_LENGTH)
       throw new HttpError(413, "The client's capabilities and info are larger than 64 KB.");
     const id = randomId();
     const { key, owner } = this.#locate(principal, id);
     const ended = this.#remember(principal, id, text);
-    const open = this.#open.get(owner, key) as OpenSession;
+    const open = this.#open.get(owner, key) as OpenSession<S>;
     const write = [
       { key, value: this.vault.seal(key, text), ttlMs: KEPT_MS },
       ...ended.map((old) => ({ key: old, value: null })),
@@ -57,7 +62,7 @@ export class Sessions {
     return open;
   }
 
-  async find(principal: Principal, id: string): Promise<OpenSession> {
+  async find(principal: Principal, id: string): Promise<OpenSession<S>> {
     const { key, owner } = this.#locate(principal, id);
     const [sealed] = this.#open.get(owner, key) ? [] : (await this.vault.transact({ read: [key] })).values;
     if (sealed && !this.#open.get(owner, key)) this.#remember(principal, id, this.vault.unseal(key, sealed));
@@ -83,7 +88,7 @@ export class Sessions {
     const { key, owner } = this.#locate(principal, id);
     return this.#open.add(owner, key, Math.ceil(profileText.length / PROFILE_LENGTH_PER_PLACE), () => {
       const profile = parseJson(profileText, Number.POSITIVE_INFINITY) as unknown as ClientProfile;
-      const open = { id, session: new Session(this.endpoint, principal, profile), inFlight: new InFlight() };
+      const open = { id, session: this.begin(principal, profile), inFlight: new InFlight() };
       this.#usedAt.set(open, performance.now());
       return open;
     });
@@ -98,15 +103,15 @@ export class Sessions {
 
   #locate(principal: Principal, id: string): { owner: string; key: string } {
     const owner = ownerOf(this.vault, principal);
-    return { owner, key: `session/${this.vault.hash("session", owner, this.endpoint.policy.name, id)}` };
+    return { owner, key: `session/${this.vault.hash("session", owner, this.server, id)}` };
   }
 }
 
-function isBusy({ endStream, inFlight }: OpenSession): boolean {
+function isBusy({ endStream, inFlight }: OpenSession<Closable>): boolean {
   return endStream !== undefined || inFlight.size > 0;
 }
 
-function dispose({ session, inFlight, endStream }: OpenSession): void {
+function dispose({ session, inFlight, endStream }: OpenSession<Closable>): void {
   inFlight.cancelAll();
   endStream?.();
   session.close();
