@@ -137,15 +137,15 @@ test("each rule is shown with the tools that it applies to, and an argument that
   const { status, stdout } = await check(config);
   expect(status).toBe(1);
   expect(stdout).toMatch(
-    /line 5: \* \(deny\) applies to .*checkout.*\. More specific rules decide for .*add_item/,
+    /line 5: \* \(policy: deny\) applies to .*checkout.*\. More specific rules decide for .*add_item/,
   );
-  expect(stdout).toMatch(/line 6: \*_basket \(allow\) applies to create_basket, view_basket\n/);
+  expect(stdout).toMatch(/line 6: \*_basket \(policy: allow\) applies to create_basket, view_basket\n/);
   expect(stdout).toMatch(/error: .*yaml:11: .*no argument of add_item. Did you mean `basket_id`/);
   const { rules } = JSON.parse((await check(config, "--json")).stdout).servers[0];
   expect(rules[2]).toEqual({
     rule: "add_item",
     line: 7,
-    sets: ["allow", "arguments"],
+    sets: ["policy: allow", "arguments"],
     tools: ["add_item"],
     overridden: [],
   });

@@ -10,7 +10,7 @@ import type { ConfigFinding } from "./verify.js";
 export interface RuleMatches {
   /** The name or pattern, as written. */
   rule: string;
-  /** Its keys, such as `deny` or `arguments`. */
+  /** Its keys, such as `policy: deny` or `arguments`. */
   sets: string[];
   /** The tools that get at least one key from it. */
   tools: string[];
@@ -22,7 +22,7 @@ export function ruleMatchesOf({ tools }: ServerConfig, catalog: Catalog): RuleMa
   const rules = new Map(Object.entries(tools));
   const matches = new Map<string, RuleMatches>();
   for (const [rule, entry] of rules) {
-    const sets = Object.keys(entry).map((key) => (key === "policy" ? String(entry.policy) : key));
+    const sets = Object.keys(entry).map((key) => (key === "policy" ? `policy: ${entry.policy}` : key));
     matches.set(rule, { rule, sets, tools: [], overridden: [] });
   }
   for (const tool of catalog.keys()) {
