@@ -3,7 +3,10 @@ import type { Credentials } from "../auth/outbound/credentials.js";
 import { UserKeys } from "../auth/outbound/user-keys.js";
 import type { Fleet } from "../cluster/fleet.js";
 import { MINUTE } from "../core/duration.js";
+import { CONSOLE_WAIT_MS } from "../guard/approvals/ask.js";
 import type { Guard } from "../guard/guard.js";
+import { AccountEndpoint } from "../proxy/accounts/endpoint.js";
+import { AccountReplicas } from "../proxy/accounts/replicas.js";
 import { startCleanup } from "../proxy/cleanup.js";
 import { Endpoint } from "../proxy/endpoint.js";
 import { DEFAULT_SILENCE_MS } from "../proxy/upstream/connection.js";
@@ -52,15 +55,19 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
     idleMs: serving ? idleMs : Number.POSITIVE_INFINITY,
   };
 
-  const upstream = server.url
-    ? new Replicas({
-        ...options,
-        name,
-        urls: server.url,
-        credentials,
-        vault: state.vault,
-        resumeSessions: serving,
-      })
+  const { accounts } = credentials;
+  const remote = server.url && {
+    ...options,
+    name,
+    urls: server.url,
+    credentials,
+    vault: state.vault,
+    resumeSessions: serving,
+  };
+  const upstream = remote
+    ? accounts
+      ? new AccountReplicas(remote, accounts)
+      : new Replicas(remote)
     : new Processes(
         launcher(name, server, hosting),
         options,
@@ -68,7 +75,10 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
         server.userKey && new UserKeys(state.vault, name),
       );
 
-  const endpoint = new Endpoint(guard, policy, upstream, state.log);
+  const endpoint =
+    upstream instanceof AccountReplicas
+      ? new AccountEndpoint(guard, policy, upstream, state.log, config.approvals.wait ?? CONSOLE_WAIT_MS)
+      : new Endpoint(guard, policy, upstream, state.log);
   endpoint.onFirstCatalog = findingsLogger(name, server, state.log);
   const stopCleanup = startCleanup(endpoint, state, hosting.fleet);
   const close = () => {

@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { type Command, InvalidArgumentError } from "commander";
 import { ConfigError } from "../app/config/load.js";
 import type { Config } from "../app/config/schema.js";
+import { announcedConsole } from "../app/console-address.js";
 import { PERSONAL_ISSUER, userName } from "../auth/inbound/personal-tokens.js";
 import { serveConsole } from "../console/local.js";
 import { CODE_TTL_MS, issueCode } from "../console/sign-in/codes.js";
@@ -27,15 +28,22 @@ export default function register(program: Command): void {
     .command("start", { isDefault: true })
     .description("serve the console on this machine, for `wrap` (the default)")
     .option("--port <port>", `the port on 127.0.0.1 (default: ${DEFAULT_PORT})`, portOption)
-    .action(({ port = DEFAULT_PORT }: { port?: number }, command: Command) =>
+    .action(({ port }: { port?: number }, command: Command) =>
       withState(
         command,
         async (state, { config, json }) => {
           const stop = stopRequested();
-          const { url, close } = await serveConsole(config, state, port).catch((error) => {
-            if (!error.syscall) throw error;
-            throw new ConfigError(`Port ${port} cannot be used (${error.code}). Choose another with --port.`);
-          });
+          const { url, close } = await serveConsole(config, state, port ?? DEFAULT_PORT).catch(
+            async (error) => {
+              if (!error.syscall) throw error;
+              // `wrap` has the default port while it waits for a sign-in.
+              if (port === undefined && !(await announcedConsole(state.vault)))
+                return serveConsole(config, state, 0);
+              throw new ConfigError(
+                `Port ${port ?? DEFAULT_PORT} cannot be used (${error.code}). Choose another with --port.`,
+              );
+            },
+          );
           const showCode = async () => {
             const code = await issueCode(state.vault, "console", LOCAL_USER);
             if (json) printJson({ url, code }, 0);

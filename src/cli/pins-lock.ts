@@ -28,6 +28,13 @@ export async function fetchPins(state: State, { file }: Config, json: boolean): 
 
   const reports = [];
   for (const [server, settings] of Object.entries(config.servers)) {
+    if (settings.credentials?.type === "oauth") {
+      reports.push({
+        server,
+        skipped: "It needs a user's own account, so it is pinned when a user first lists it.",
+      });
+      continue;
+    }
     const credentials = createCredentials({ ...settings, name: server }, state);
     const { endpoint, close } = openEndpoint(server, settings, credentials, { ...hosting, command: "serve" });
     try {
@@ -43,13 +50,13 @@ export async function fetchPins(state: State, { file }: Config, json: boolean): 
     }
   }
 
-  if (reports.some(({ withheld }) => withheld?.length !== 0)) process.exitCode = 1;
+  if (reports.some(({ withheld, skipped }) => !skipped && withheld?.length !== 0)) process.exitCode = 1;
   if (json) return printJson(reports);
-  for (const { server, definitions = 0, withheld, error } of reports) {
+  for (const { server, definitions = 0, withheld, error, skipped } of reports) {
     const outcome = withheld?.length
       ? `${withheld.length} withheld. Review with \`handleguard pins\`.`
       : "none withheld.";
-    print(`${server}: ${error ?? `${plural(definitions, "definition")}, ${outcome}`}`);
+    print(`${server}: ${skipped ?? error ?? `${plural(definitions, "definition")}, ${outcome}`}`);
   }
 }
 

@@ -191,10 +191,13 @@ async function credentialsFor(
 ) {
   const headers = { ...server.headers, ...parseHeaders(header) };
   const [url] = server.url ?? [];
-  return url && !server.credentials && !server.userKey
-    ? (await import("../auth/outbound/oauth/client.js")).oauthCredentials(
-        { url, clientId, clientSecret, headers },
-        state,
-      )
-    : createCredentials({ ...server, name, headers }, state);
+  const settings = server.credentials?.type === "oauth" ? server.credentials : undefined;
+  const credentials = settings ? undefined : server.credentials;
+  if (!url || credentials || server.userKey)
+    return createCredentials({ ...server, name, headers, credentials }, state);
+  const { oauthCredentials } = await import("../auth/outbound/oauth/client.js");
+  return oauthCredentials(
+    { ...settings, ...(clientId && { clientId, clientSecret }), url, headers },
+    { ...state, findConsole: () => announcedConsole(state.vault) },
+  );
 }

@@ -7,6 +7,7 @@ import { Refusal } from "../core/refusal.js";
 import { Origins } from "../proxy/http/origins.js";
 import { HttpError } from "../proxy/http/reading.js";
 import type { Pages } from "../proxy/http/router.js";
+import { accountRoutes } from "./accounts.js";
 import { assetRoutes } from "./assets.js";
 import { type AppContext, type ConsoleEnv, pathTo } from "./context.js";
 import { html } from "./html.js";
@@ -39,6 +40,7 @@ export function createConsole(app: AppContext, listening: URL): Pages {
     .get("/", (c) => c.redirect(pathTo(app, "approvals"), 303))
     .route("/", assetRoutes())
     .route("/", signInRoutes(app, sessions))
+    .route("/", accountRoutes(app, sessions))
     .route("/", viewRoutes(app, sessions))
     .onError((error, c) => {
       const known = error instanceof HttpError;

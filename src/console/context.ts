@@ -51,7 +51,8 @@ export interface View {
   /** For others, neither the page nor its forms exist. Default: everyone who is signed in. */
   isFor?(context: PageContext): boolean;
   show(context: PageContext): Promise<Content>;
-  submit?(context: PageContext, form: URLSearchParams): Promise<Notice>;
+  /** A URL is another site's, to send the browser to. */
+  submit?(context: PageContext, form: URLSearchParams): Promise<Notice | URL>;
 }
 
 /** A link within the console. */

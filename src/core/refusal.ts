@@ -16,6 +16,7 @@ export const REFUSAL_CODES = {
   catalog_changed: -31010,
   rate_limited: -31011,
   store_unavailable: -31012,
+  account_required: -31013,
 } as const;
 
 export type RefusalCode = keyof typeof REFUSAL_CODES;

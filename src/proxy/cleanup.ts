@@ -1,6 +1,7 @@
 import type { Fleet } from "../cluster/fleet.js";
 import { SECOND } from "../core/duration.js";
 import { type Log, messageOf } from "../core/log.js";
+import { Refusal } from "../core/refusal.js";
 import { serverCleanupQueue } from "../guard/handles/mint.js";
 import { Rulebook } from "../guard/handles/rulebook.js";
 import { HandleScope } from "../guard/handles/scope.js";
@@ -22,11 +23,14 @@ export function startCleanup(endpoint: Endpoint, state: Services, fleet?: Fleet)
   const queues = new Set(
     kinds.map(({ durable }) => serverCleanupQueue(policy.name, durable ? undefined : upstream.host)),
   );
-  const report = (error: unknown) =>
+  const report = (error: unknown) => {
+    // It waits, for as long as the binding is kept, until its user has an account again.
+    if (error instanceof Refusal && error.code === "account_required") return;
     state.log.warn(
       { server: policy.name, cause: messageOf(error) },
       "Cleanup failed, and will be tried again.",
     );
+  };
   const work = (stored: Stored) =>
     cleanUp(endpoint, state, stored).catch((error) => {
       report(error);

@@ -25,6 +25,8 @@ export interface AuditEvent {
     | "pin.changed"
     | "pin.accepted"
     | "console.entered"
+    | "account.connected"
+    | "account.disconnected"
     | "key.set"
     | "key.removed"
     | "token.issued"

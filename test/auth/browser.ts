@@ -1,9 +1,10 @@
 import { fileURLToPath } from "node:url";
 
-/** Follows redirects with cookies, as a browser does, and only on loopback. `edit` may change each address. */
+/** Follows redirects with cookies, as a browser does, and only on loopback. `edit` may change each address. It gives the redirect to one that it `stopsAt`. */
 export async function browse(
   start: URL,
   edit: (url: URL) => void | Promise<void> = () => {},
+  stopsAt: (url: URL) => boolean = () => false,
 ): Promise<Response> {
   const cookies = new Map<string, string>();
   for (let url = new URL(start); ; ) {
@@ -17,7 +18,7 @@ export async function browse(
       cookies.set(cookie.replace(/=.*/, ""), cookie.replace(/;.*/, ""));
     }
     const location = response.headers.get("location");
-    if (!location) return response;
+    if (!location || stopsAt(new URL(location, url))) return response;
     url = new URL(location, url);
   }
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
@@ -8,12 +8,14 @@ import { createRemoteJWKSet, type JWTPayload, jwtVerify } from "jose";
 /**
  * An MCP server on loopback with the tools `read` and `write`, which records each request's headers.
  * With `issuer` it wants that issuer's tokens, and the scope `write` for the tool of that name. With `metadataAt`
- * it names no issuer, and redirects to there the request for its own origin's metadata.
+ * it names no issuer, and redirects to there the request for its own origin's metadata. `serve` answers in its place.
  */
 export async function startHostedServer({
   issuer,
   metadataAt,
+  serve,
 }: {
+  serve?(request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void>;
   issuer?: string;
   metadataAt?: string;
 } = {}) {
@@ -63,7 +65,7 @@ export async function startHostedServer({
       }
     }
     if (body?.method === "tools/call") lastCall = request.headers;
-    await handle(request, response, body);
+    await (serve ?? handle)(request, response, body);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const url: string = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;

@@ -1,8 +1,8 @@
 import { decodeJwt } from "jose";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { oauthCredentials } from "../../src/auth/outbound/oauth/client.js";
+import { checkDestination } from "../../src/auth/outbound/oauth/fetch.js";
 import { StoredSession } from "../../src/auth/outbound/oauth/session.js";
-import { checkDestination } from "../../src/auth/outbound/oauth/sign-in.js";
 import { HOUR, SECOND } from "../../src/core/duration.js";
 import { LOCAL_USER } from "../../src/core/principal.js";
 import { NATIVE_CLIENT_ID, startIssuer } from "../support/issuer.js";
@@ -49,10 +49,11 @@ async function setUp(edit?: Parameters<typeof browse>[1], metadataAt?: (issuer: 
   }
 
   async function edited(change: (session: NonNullable<Awaited<ReturnType<typeof stored.read>>>) => void) {
-    const session = await stored.read();
-    if (!session) throw new Error("Nobody is signed in.");
-    change(session);
-    await stored.write(session);
+    await stored.exclusively((session, save) => {
+      if (!session) throw new Error("Nobody is signed in.");
+      change(session);
+      return save(session);
+    });
   }
 
   const grants = () => issuer.requests.filter((request) => request.startsWith("grant"));

@@ -1,6 +1,8 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { beforeAll, expect, test, vi } from "vitest";
 import { parseConfig } from "../../src/app/config/load.js";
+import { PERSONAL_ISSUER } from "../../src/auth/inbound/personal-tokens.js";
+import { UserKeys } from "../../src/auth/outbound/user-keys.js";
 import {
   fixture,
   type RunningGateway,
@@ -11,7 +13,7 @@ import {
 } from "../support/cli.js";
 import { connectAs, connectWrap, ERAS, textOf } from "../support/clients.js";
 import { type Mail, startMail } from "./mail.js";
-import { contentsUnder, signIn, Visitor } from "./visitor.js";
+import { contentsUnder, signIn, Visitor, withStore } from "./visitor.js";
 
 let mail: Mail;
 let gateway: RunningGateway;
@@ -24,6 +26,7 @@ beforeAll(async () => {
     console: { operators: { users: "olga" } },
     servers: {
       mail: { url: mail.url, userKey },
+      plain: { url: mail.url, userKey: { header: "Authorization" } },
       payroll: { url: mail.url, userKey, allow: { users: "olga" } },
       local: { command: fixture("whose-key.ts"), userKey: { env: "API_KEY" } },
     },
@@ -58,6 +61,33 @@ test("each user's requests carry their own key, as it is now", async () => {
   expect(mail.sent).toHaveLength(4);
 });
 
+test("a key may be pasted with its scheme, or as the line that a manual shows", async () => {
+  const erin = await withKey("erin", "mail", "first");
+  await erin.submit("keys", { server: "plain", key: "authorization: Bearer her-own" });
+  const sentTo = async (agent: Client) =>
+    (await agent.callTool({ name: "send_mail" })) && mail.headers.authorization;
+  const agent = await connectAs(gateway, "erin", "mail", { era: 2026 });
+  const pasted = [
+    "Bearer K",
+    " bEARER \t K\n",
+    "Bearer\u00a0K",
+    "Bearer Bearer K",
+    '"K"',
+    "Authorization: Bearer K",
+    "authorization:K",
+    "-H 'Authorization: Bearer K'",
+  ];
+  for (const [at, text] of pasted.entries()) {
+    await erin.submit("keys", { server: "mail", key: text.replace("K", `Bearer-${at}:x=`) });
+    expect(await sentTo(agent), text).toBe(`Bearer Bearer-${at}:x=`);
+  }
+  expect(await sentTo(await connectAs(gateway, "erin", "plain", { era: 2026 }))).toBe("Bearer her-own");
+
+  const principal = { issuer: PERSONAL_ISSUER, subject: "erin", scopes: [], groups: [] };
+  await withStore(gateway, ({ vault }) => new UserKeys(vault, "mail").save(principal, "Bearer from-before"));
+  expect(await sentTo(agent)).toBe("Bearer from-before");
+});
+
 test("each user's process gets their own key, and is replaced when it changes", async () => {
   const alice = await withKey("alice", "local", "alice-one");
   await withKey("bob", "local", "bob-one");
@@ -69,7 +99,7 @@ test("each user's process gets their own key, and is replaced when it changes", 
   expect([first.key, bobs.key]).toEqual(["alice-one", "bob-one"]);
   expect(JSON.parse(await ask(hers))).toEqual(first);
 
-  await alice.submit("keys", { server: "local", key: "alice-two" });
+  await alice.submit("keys", { server: "local", key: 'export API_KEY="alice-two"' });
   expect(JSON.parse(await ask(hers)).key).toBe("alice-two");
   expect(() => process.kill(first.pid, 0)).toThrow();
   expect(JSON.parse(await ask(his))).toEqual(bobs);
@@ -121,7 +151,7 @@ test("a key is in no page, file or log, even when the server prints it", async (
 
 test("a key that could split a header is refused, and so is one for a server that is not the user's", async () => {
   const dave = await signIn(gateway, "dave");
-  for (const key of ["a\r\nx-admin: 1", "a\0b", "“quoted”", "", "x".repeat(5000)])
+  for (const key of ["a\r\nx-admin: 1", "a\0b", "“quoted”", "", "Bearer ", "x".repeat(5000)])
     expect(await dave.submit("keys", { server: "mail", key })).toContain("Nothing was saved");
   const page = await dave.submit("keys", { server: "payroll", key: "k" });
   expect(page).toContain("takes no key of yours");

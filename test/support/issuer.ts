@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createLocalJWKSet, type JWK, type JWTHeaderParameters, jwtVerify, SignJWT } from "jose";
-import Provider, { errors, type KoaContextWithOIDC } from "oidc-provider";
+import Provider, { type Configuration, errors, type KoaContextWithOIDC } from "oidc-provider";
 
 const TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange";
 
@@ -29,9 +29,14 @@ export type TestIssuer = Awaited<ReturnType<typeof startIssuer>>;
 
 /**
  * A real OpenID provider on loopback. `path` ends its name, as in `/` or `/realms/acme`. Whoever opens
- * its sign-in page is `signInAs` and consents to everything.
+ * its sign-in page is `signInAs` and consents to everything. `more` adds clients and features.
  */
-export async function startIssuer({ path = "", signInAs = "alice", accessTokenSeconds = 3600 } = {}) {
+export async function startIssuer({
+  path = "",
+  signInAs = "alice",
+  accessTokenSeconds = 3600,
+  more = {} as Configuration,
+} = {}) {
   const mount = path.replace(/\/$/, "");
   /** Paths, and for the token endpoint `grant:<type>` or `grant failed:<type>`. */
   const requests: string[] = [];
@@ -56,10 +61,12 @@ export async function startIssuer({ path = "", signInAs = "alice", accessTokenSe
 
   function createProvider() {
     const created = new Provider(url, {
+      ...more,
       jwks: { keys },
       cookies: { keys: [randomUUID()] },
       scopes: ["openid", "offline_access", ...SCOPES],
       clients: [
+        ...(more.clients ?? []),
         {
           client_id: GATEWAY_CLIENT.clientId,
           client_secret: GATEWAY_CLIENT.clientSecret,
@@ -113,6 +120,7 @@ export async function startIssuer({ path = "", signInAs = "alice", accessTokenSe
             accessTokenFormat: "jwt",
           }),
         },
+        ...(more.features as object),
       },
     });
     const parameters = ["subject_token", "subject_token_type", "audience", "resource", "scope"];

@@ -3,7 +3,7 @@ import type { AllowRule } from "../../auth/inbound/access.js";
 import type { AuthSettings } from "../../auth/inbound/authenticator.js";
 import { isSecureUrl } from "../../auth/inbound/issuer-client.js";
 import type { Unattended } from "../../guard/policy.js";
-import { httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
+import { flag, httpUrl, keyword, name, oneOrMany, section } from "./fields.js";
 
 const ISSUER = "The issuer's URL, spelled exactly as in its tokens.";
 
@@ -144,6 +144,27 @@ const credentials = z.discriminatedUnion(
       ...grant,
     }),
     z.strictObject({
+      type: z.literal("oauth").describe("Each user signs in to the server with their own account."),
+      clientId: client.clientId
+        .optional()
+        .describe(
+          "A client that you registered at the server's issuer. Default: the gateway registers itself.",
+        ),
+      clientSecret: client.clientSecret.optional(),
+      authMethod: client.authMethod.describe(
+        "Where the secret goes. Default: as the issuer's metadata says.",
+      ),
+      issuer: issuerUrl
+        .optional()
+        .describe("The issuer to sign in at. Default: the one that the server names."),
+      scopes: scopeList
+        .optional()
+        .describe("The scopes to ask for at first. Default: those that the server names."),
+      metadataDocument: flag
+        .optional()
+        .describe("False if the issuer cannot reach the gateway to read its client metadata document."),
+    }),
+    z.strictObject({
       type: z
         .literal("assertion")
         .describe("A short-lived statement of who the user is, signed by the gateway."),
@@ -151,7 +172,7 @@ const credentials = z.discriminatedUnion(
       header: headerName.optional().describe("The header that carries it. Default: Authorization."),
     }),
   ],
-  "must be one of: client_credentials, token_exchange, assertion",
+  "must be one of: client_credentials, token_exchange, assertion, oauth",
 );
 
 export type CredentialSettings = z.output<typeof credentials>;

@@ -1,3 +1,4 @@
+import { accountProblems } from "./accounts.js";
 import { approverProblems, serverAuthProblems } from "./auth.js";
 import { consoleProblems } from "./console.js";
 import { ConfigError, type Loaded } from "./load.js";
@@ -10,7 +11,10 @@ export function requireServable({ config, describe }: Loaded): void {
     .filter(([, { url, command }]) => !url && !command)
     .map(([name]) => describe(["servers", name], "needs `url` or `command`, to say where the server is"));
   for (const [name, server] of servers) {
-    for (const { path, message } of serverAuthProblems(config.auth, server)) {
+    for (const { path, message } of [
+      ...serverAuthProblems(config.auth, server),
+      ...accountProblems(config, server),
+    ]) {
       problems.push(describe(["servers", name, ...path], message));
     }
   }

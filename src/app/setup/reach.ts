@@ -28,7 +28,7 @@ export async function reach(server: ServerEntry, timeout?: number): Promise<Prop
     const address = httpStatusOf(error) === 401 && asStartedByClient(server);
     if (!address || !("url" in address) || new Headers(address.headers).has("authorization"))
       return { ...proposal, failure: `It could not be reached. ${why}` };
-    const { offersRegistration } = await import("../../auth/outbound/oauth/sign-in.js");
+    const { offersRegistration } = await import("../../auth/outbound/oauth/authorize.js");
     return (await offersRegistration(address.url)) ? proposal : { ...proposal, failure: NEEDS_A_CLIENT };
   }
 }

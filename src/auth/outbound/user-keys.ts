@@ -51,3 +51,10 @@ export class UserKeys {
     return `user-key/${ownerOf(this.vault, principal)}/${this.server}`;
   }
 }
+
+/** A key without the scheme that was pasted with it. Where the gateway adds no `scheme`, the user's own is needed. */
+export function withoutScheme(key: string, scheme: string | undefined): string {
+  const [, word = "", rest = ""] = /^(\S+)\s*(.*)$/s.exec(key) ?? [];
+  const isScheme = scheme && [scheme.toLowerCase(), "bearer"].includes(word.toLowerCase());
+  return isScheme ? withoutScheme(rest, scheme) : key;
+}

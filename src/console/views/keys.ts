@@ -1,6 +1,6 @@
 import type { UserKeySettings } from "../../app/config/user-key.js";
 import { matchesAny } from "../../auth/inbound/access.js";
-import { UserKeys } from "../../auth/outbound/user-keys.js";
+import { UserKeys, withoutScheme } from "../../auth/outbound/user-keys.js";
 import { empty, form, time } from "../components.js";
 import type { PageContext, View } from "../context.js";
 import { type Html, html } from "../html.js";
@@ -33,7 +33,8 @@ export const keys: View = {
       viewer: { principal, owner },
     } = context;
     const server = fields.get("server") ?? "";
-    if (!serversFor(context).has(server)) return { tone: "bad", text: "That server takes no key of yours." };
+    const settings = serversFor(context).get(server);
+    if (!settings) return { tone: "bad", text: "That server takes no key of yours." };
     const saved = new UserKeys(state.vault, server);
     const about = { user: principal.subject, owner, server };
     if (fields.has("remove")) {
@@ -41,7 +42,7 @@ export const keys: View = {
       state.audit.record({ event: "key.removed", ...about });
       return { tone: "good", text: `Removed your key for ${server}.` };
     }
-    const key = fields.get("key")?.trim() ?? "";
+    const key = keyIn(fields.get("key") ?? "", settings);
     if (!KEY.test(key))
       return {
         tone: "bad",
@@ -52,6 +53,21 @@ export const keys: View = {
     return { tone: "good", text: `Saved. Your next call to ${server} uses it.` };
   },
 };
+
+/** People paste what the server's manual shows: a header line, perhaps in curl's quotes, or a variable's assignment. */
+function keyIn(pasted: string, { header, scheme, env }: UserKeySettings): string {
+  const line = unquoted(pasted.replace(/^\s*(?:-H|--header|export)\s+/, ""));
+  const [, name, value = ""] = (header ? /^([^\s:]+)\s*:(.*)$/s : /^(\w+)=(.*)$/s).exec(line) ?? [];
+  const isNamed = name?.toLowerCase() === (header ?? env)?.toLowerCase();
+  return withoutScheme(isNamed ? unquoted(value) : line, scheme);
+}
+
+function unquoted(text: string): string {
+  return text
+    .trim()
+    .replace(/^(["'`])(.*)\1$/s, "$2")
+    .trim();
+}
 
 function serversFor({ config, viewer, host }: PageContext): Map<string, UserKeySettings> {
   const servers = Object.entries(config.servers).flatMap(([name, { userKey, allow }]) => {

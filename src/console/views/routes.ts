@@ -12,7 +12,9 @@ import {
 } from "../context.js";
 import { Cookie, readForm } from "../http.js";
 import { viewPage } from "../layout.js";
+import { redirectingPage } from "../sign-in/pages.js";
 import type { ConsoleSessions } from "../sign-in/sessions.js";
+import { accounts } from "./accounts.js";
 import { activity } from "./activity.js";
 import { approvalList, approvals, waitingFor } from "./approvals.js";
 import { catalog } from "./catalog.js";
@@ -22,7 +24,7 @@ import { lifetimes } from "./lifetimes.js";
 import { tools } from "./tools.js";
 
 /** In the order of the menu. */
-const VIEWS: readonly View[] = [approvals, handles, activity, tools, catalog, keys, lifetimes];
+const VIEWS: readonly View[] = [approvals, handles, activity, tools, catalog, accounts, keys, lifetimes];
 
 type SignedIn = ConsoleEnv & { Variables: { context: PageContext; form?: URLSearchParams } };
 
@@ -64,7 +66,10 @@ export function viewRoutes(app: AppContext, sessions: ConsoleSessions) {
       // Sealed, so that no other site can choose the text that the console shows.
       const purpose = `console/notice/${context.viewer.owner}`;
       if (form && current.submit) {
-        noticeCookie.set(c, vault.seal(purpose, await current.submit(context, form)), MINUTE);
+        const outcome = await current.submit(context, form);
+        if (outcome instanceof URL)
+          return c.html(redirectingPage(app, outcome).source, 200, { refresh: `0; url=${outcome}` });
+        noticeCookie.set(c, vault.seal(purpose, outcome), MINUTE);
         return c.redirect(pathTo(app, current.path, context.query), 303);
       }
       const sealed = noticeCookie.take(c);

@@ -24,6 +24,8 @@ const LOOKS: Partial<Record<AuditEvent["event"], Look>> = {
   "token.revoked": ["Token revoked"],
   "pin.changed": ["Changed", "warn"],
   "pin.accepted": ["Accepted", "good"],
+  "account.connected": ["Account connected"],
+  "account.disconnected": ["Account disconnected"],
   "key.set": ["Key saved"],
   "console.entered": ["Signed in"],
 };

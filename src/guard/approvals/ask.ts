@@ -19,7 +19,7 @@ import { waitingListKey } from "./waiting-list.js";
 
 const POLL_MS = 250;
 /** The official client gives up on a call after 60 seconds, and should hear why before it does. */
-const CONSOLE_WAIT_MS = 55 * SECOND;
+export const CONSOLE_WAIT_MS = 55 * SECOND;
 const YES = { action: "accept", content: { decision: "allow_once" } };
 
 /** A link to this console, or else a form. */

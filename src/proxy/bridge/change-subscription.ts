@@ -15,7 +15,7 @@ export class ChangeSubscription {
   constructor(private readonly listener: Listener) {}
 
   /** Opens the subscription, or replaces it if it has ended or the client's resources have changed. */
-  async follow({ peer, upstream, connection }: BridgeContext): Promise<void> {
+  async follow({ peer, upstream, connection }: Omit<BridgeContext, "outbound">): Promise<void> {
     const offered = objectOf(connection.greeting.capabilities);
     const changes = LIST_CHANGES.filter(({ feature }) => objectOf(offered[feature]).listChanged);
     const { uris } = this.listener;

@@ -4,7 +4,7 @@ import { INTERNAL_ERROR, type Invocation, MISSING_CAPABILITY, type Reply } from 
 import { hasRounds, opensLinks } from "../../core/protocol.js";
 import type { ClientProfile } from "../peer.js";
 
-const URL_ELICITATION_REQUIRED = -32042;
+export const URL_ELICITATION_REQUIRED = -32042;
 const KEY = "link-";
 
 /** No state is needed: the server has not run the call, so the next round sends it afresh. */

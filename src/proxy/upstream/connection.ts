@@ -190,7 +190,11 @@ export class Connection {
   }
 
   #end(failure: ServerFailure, failPending: boolean): void {
-    for (const pending of failPending ? [...this.#pending.values()] : []) pending.settle(failure);
+    for (const pending of failPending ? [...this.#pending.values()] : []) {
+      pending.settle(failure);
+      // Or a subscription's stream would go on delivering.
+      pending.signal?.abort();
+    }
     for (const question of this.#questions.values()) question.abort();
     this.alive = false;
     if (this.#pending.size === 0) clearTimeout(this.#watchdog?.timer);

@@ -148,8 +148,9 @@ export class HttpLink implements Link {
           throw new ServerFailure(`did not resume its reply (HTTP ${status}); the call may have run`);
         failures = 0;
       } catch (error) {
-        const isFinal =
-          error instanceof Refusal || (error instanceof RpcError && !(error instanceof Unreachable));
+        if (error instanceof Refusal)
+          throw error.afterRun("The rest of the server's answer could not be fetched.");
+        const isFinal = error instanceof RpcError && !(error instanceof Unreachable);
         if (signal?.aborted || isFinal) throw error;
         failures = resumePoint.lastEventId === lastEventId ? failures + 1 : 0;
         if (failures === MAX_FAILED_RESUMES) throw brokeOff(error);

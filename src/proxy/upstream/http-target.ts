@@ -43,6 +43,8 @@ export class HttpTarget {
     url: URL,
     private readonly client: HttpClient,
     private readonly credentials: Credentials,
+    /** The user's account that the connection was opened with, whoever's request it carries later. */
+    private readonly account?: string,
   ) {
     this.#address = addressOf(url);
   }
@@ -52,13 +54,15 @@ export class HttpTarget {
     const { url } = this.#address;
     const resolved = resolveFrom(url, reference);
     return isWithinOrigin(url, resolved)
-      ? new HttpTarget(resolved, this.client, this.credentials)
+      ? new HttpTarget(resolved, this.client, this.credentials, this.account)
       : undefined;
   }
 
   /** A response of 300 or more comes with its `failure`. For 401 and 403 that is thrown. */
   async request(request: HttpRequest, reading: ReadOptions): Promise<HttpResponse> {
-    const { method, caller, headers, body } = request;
+    const { method, headers, body } = request;
+    const { account } = this;
+    const caller = account ? { ...request.caller, account } : request.caller;
     headers["user-agent"] = USER_AGENT;
     // A compressor holds events back. What a server compresses anyway is read all the same.
     headers["accept-encoding"] = "identity";

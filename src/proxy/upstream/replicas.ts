@@ -24,8 +24,8 @@ const SKIP_DOWN_MS = 2 * SECOND;
 
 interface Replica {
   id: string;
-  link: OpenLink;
-  sseLink: OpenLink;
+  link(peer: Peer): OpenLink;
+  sseLink(peer: Peer): OpenLink;
   /** Each is unknown until it has been tried, and again after a connection was lost. */
   speaks: { 2025?: boolean; 2026?: boolean };
   downUntil: number;
@@ -50,11 +50,12 @@ export class Replicas extends Upstream {
   constructor(protected override readonly options: ReplicaOptions) {
     super(options);
     this.keepsSessions = options.resumeSessions;
-    const targetOf = (url: string) => new HttpTarget(new URL(url), this.#client, options.credentials);
+    const targetOf = (url: string, { caller }: Peer) =>
+      new HttpTarget(new URL(url), this.#client, options.credentials, caller.account);
     this.#replicas = options.urls.map((url) => ({
       id: options.vault.hash("replica", url).slice(0, 16),
-      link: (events, limits) => new HttpLink(targetOf(url), events, limits),
-      sseLink: (events, limits) => new SseLink(targetOf(url), events, limits),
+      link: (peer) => (events, limits) => new HttpLink(targetOf(url, peer), events, limits),
+      sseLink: (peer) => (events, limits) => new SseLink(targetOf(url, peer), events, limits),
       speaks: {},
       downUntil: 0,
     }));
@@ -159,8 +160,8 @@ export class Replicas extends Upstream {
 
   #stateless(replica: Replica, peer: Peer): Promise<Connection> {
     const who = this.options.credentials.perUser ? keyOf(peer.caller.principal) : EVERYONE;
-    return this.slot(`${replica.id} 2026 ${who}`, () =>
-      this.#open(replica, replica.link, 2026, who, peer, async (connection) =>
+    return this.slot(`${replica.id} 2026 ${who}${peer.caller.account ?? ""}`, () =>
+      this.#open(replica, replica.link(peer), 2026, who, peer, async (connection) =>
         (await discover(connection, peer)) ? replica.id : undefined,
       ),
     );
@@ -176,7 +177,7 @@ export class Replicas extends Upstream {
 
   /** Sessions are saved under this, so it is part of the store's format. */
   #groupOf(replica: Replica, peer: Peer, signature: string): string {
-    return `${replica.id} 2025 ${this.whoIs(peer)} ${signature}`;
+    return `${replica.id} 2025 ${this.whoIs(peer)}${peer.caller.account ?? ""} ${signature}`;
   }
 
   /** Only a server that turns Streamable HTTP down is asked for the older HTTP+SSE. */
@@ -187,9 +188,14 @@ export class Replicas extends Upstream {
     // The session ends with its stream, so nothing is saved, and no later one is the same instance.
     const handshake: Handshake = async (connection) =>
       (await initialize(connection, peer)) ? `${replica.id}.${randomId(8)}` : undefined;
-    const sse = await this.#open(replica, replica.sseLink, 2025, this.whoIs(peer), peer, handshake).catch(
-      otherEra,
-    );
+    const sse = await this.#open(
+      replica,
+      replica.sseLink(peer),
+      2025,
+      this.whoIs(peer),
+      peer,
+      handshake,
+    ).catch(otherEra);
     if (sse instanceof Connection) return sse;
     // A refusal with no status came over the stream, so that is the server's transport.
     throw sse.refusal && !sse.refusal.status ? sse : streamable;
@@ -197,7 +203,7 @@ export class Replicas extends Upstream {
 
   #openStreamable(replica: Replica, peer: Peer, key: string): Promise<Connection> {
     const { vault, name, resumeSessions } = this.options;
-    return this.#open(replica, replica.link, 2025, this.whoIs(peer), peer, async (connection) => {
+    return this.#open(replica, replica.link(peer), 2025, this.whoIs(peer), peer, async (connection) => {
       const start = () => initialize(connection, peer);
       const session = { connection, roots: this.rootsOf(connection) };
       if (!(await (resumeSessions ? resumeOrInitialize(vault, `${name} ${key}`, session, start) : start())))

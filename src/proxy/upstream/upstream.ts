@@ -99,7 +99,7 @@ export abstract class Upstream {
     return this.#open.get(connection)?.who ?? "nobody";
   }
 
-  connectionsOf(peer: Peer): Connection[] {
+  connectionsOf(peer: Pick<Peer, "caller">): Connection[] {
     const who = this.whoIs(peer);
     const own: Connection[] = [];
     for (const [connection, open] of this.#open)
