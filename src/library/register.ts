@@ -107,7 +107,7 @@ function sdkTool(name: string, { inputSchema = NO_FIELDS, outputSchema, ...rest 
     inputSchema: prepared(inputSchema),
     outputSchema: outputSchema && prepared(outputSchema),
   };
-  const tool = { ...defineTool(name, config, rest.annotations?.readOnlyHint === true), parsesOutput: false };
+  const tool = defineTool(name, config, rest.annotations?.readOnlyHint === true);
   const live = tool.takes.find((kind) => kind.dispose);
   // The process that holds the object has neither this request's handler nor its context.
   if (live)

@@ -14,11 +14,11 @@ export function isSuccess(result: HandlerResult): result is CallToolResult {
 }
 
 /**
- * Puts each handle's value in its place, and marks it as returned. The output is checked here as well as by the SDK,
- * which does so only after the commit.
+ * Puts each handle's value in its place, and marks it as returned. The output is validated here, because the SDK
+ * would do so only after the commit.
  */
 export async function finishResult(
-  { name, config: { outputSchema }, successors, parsesOutput }: ToolDefinition,
+  { name, outputSchema, successors }: ToolDefinition,
   args: ToolFields,
   result: CallToolResult,
   handles: OpenHandle[],
@@ -37,7 +37,6 @@ export async function finishResult(
   const misfit = (why: string) => new TypeError(`${name} returned what does not fit its \`output\`: ${why}`);
   const checked = await outputSchema["~standard"].validate(output);
   if (checked.issues) throw misfit(firstIssue(checked));
-  if (parsesOutput) output = checked.value;
 
   const { refinements } = replaceHandles(outputSchema, checked.value, ({ kind, value }) => {
     const open = handles.find((open) => open.kind === kind && open.value() === value);
@@ -61,6 +60,6 @@ export async function finishResult(
   const isShown = (open: OpenHandle) =>
     content.some((block) => block.type === "text" && block.text.includes(open.value()));
   const isComplete = content.length > 0 && issued.every((open) => !open.returned || isShown(open));
-  const json = isComplete ? [] : [{ type: "text" as const, text: JSON.stringify(output) }];
-  return { ...result, content: [...content, ...json], structuredContent: output };
+  const json = isComplete ? [] : [{ type: "text" as const, text: JSON.stringify(checked.value) }];
+  return { ...result, content: [...content, ...json], structuredContent: checked.value };
 }

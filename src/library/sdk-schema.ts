@@ -3,14 +3,14 @@ import { objectOf } from "../core/json.js";
 import { unrefined } from "./refinements.js";
 import { definitionOf, isZod, kindsIn, partsOf, type Schema } from "./schema.js";
 
-const converted = new WeakMap<object, z.ZodType>();
+const copies = new WeakMap<object, z.ZodType>();
 
 /**
  * The copy of a tool's schema that the SDK gets. Over HTTP the SDK converts schemas to JSON Schema again for every call;
  * this one does so once. It validates without the refinements that must wait for the handles.
  */
 export function convertedOnce(given: z.ZodType | z.ZodRawShape): z.ZodType {
-  const known = converted.get(given);
+  const known = copies.get(given);
   if (known) return known;
   const source = isZod(given) ? (given as z.ZodType) : z.object(given as z.ZodRawShape);
   const schema = source.clone();
@@ -24,8 +24,16 @@ export function convertedOnce(given: z.ZodType | z.ZodRawShape): z.ZodType {
   };
   const jsonSchema = { input: once(standard.jsonSchema.input), output: once(standard.jsonSchema.output) };
   Object.defineProperty(schema, "~standard", { value: { ...standard, jsonSchema } });
-  converted.set(given, schema);
+  copies.set(given, schema);
   return schema;
+}
+
+/** For an output that the library has parsed already. Parsing it again could fail, with the call committed. */
+export function describingOnly(converted: z.ZodType): z.ZodType {
+  const schema = converted.clone();
+  schema._zod.run = (payload) => payload;
+  const standard = { ...schema["~standard"], jsonSchema: converted["~standard"].jsonSchema };
+  return Object.defineProperty(schema, "~standard", { value: standard });
 }
 
 /** Where a handle shares its place with other values, a guard needs its prefix to tell them apart. */

@@ -4,7 +4,7 @@ import type { InputShape, OutputShape, ToolContext, ToolOptions } from "./api.js
 import { handlesIn } from "./handles-in.js";
 import type { KindDefinition } from "./kind.js";
 import { isZod, kindOf, kindSchema, kindsIn, rejectHiddenKinds } from "./schema.js";
-import { convertedOnce } from "./sdk-schema.js";
+import { convertedOnce, describingOnly } from "./sdk-schema.js";
 
 export type ToolFields = Record<string, unknown>;
 export type ToolHandler = (args: ToolFields, context: ToolContext) => unknown;
@@ -26,9 +26,9 @@ export interface ToolDefinition {
   alwaysMints: KindDefinition[];
   /** The fields of the input whose successors are added to the output. */
   successors: string[];
+  /** Validates a result. The one in `config` only describes it. */
+  outputSchema?: z.ZodType;
   config: SdkToolConfig;
-  /** The output is sent as its schema parsed it. The SDK sends it as the handler gave it. */
-  parsesOutput: boolean;
   /** The handles that a result hands to the caller on purpose. */
   issued(output: ToolFields): unknown[];
 }
@@ -107,8 +107,12 @@ export function defineTool(
       isRequired && !takes.includes(kind) ? [kind] : [],
     ),
     successors: successors.map(({ field }) => field),
-    config: { ...given, description: description.filter(Boolean).join(" ") || undefined, outputSchema },
-    parsesOutput: true,
+    outputSchema,
+    config: {
+      ...given,
+      description: description.filter(Boolean).join(" ") || undefined,
+      outputSchema: outputSchema && describingOnly(outputSchema),
+    },
     issued: (output) =>
       mints.length + replaced.length > 0 && outputSchema?.safeParse(output).success
         ? handlesIn(outputSchema, output).map(({ value }) => value)

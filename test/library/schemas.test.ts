@@ -131,7 +131,7 @@ describe.each([
     expect(await use({ id1: open, other: "text" })).toBe("{id1:<open>,other:text}");
   });
 
-  test("an output is refined with its state before anything is saved, and is sent as the SDK would send it", async () => {
+  test("an output is refined with its state before anything is saved, and is parsed only once", async () => {
     const { call } = await serving(
       (door) => door,
       (server, door) => {
@@ -149,7 +149,7 @@ describe.each([
         );
       },
     );
-    expect((await call("make", { state: "open" })).structuredContent).toMatchObject({ n: "3" });
+    expect((await call("make", { state: "open" })).structuredContent).toMatchObject({ n: 3 });
     expect(textOf(await call("make", { state: "locked" }))).toContain("id: is locked");
     expect((await call("list_doors")).structuredContent).toMatchObject({ items: { length: 3 } });
   });
