@@ -2,11 +2,16 @@ import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { ConfigError } from "../app/config/load.js";
 import type { State } from "../app/state.js";
-import { answerApproval, pendingApprovals } from "../guard/approvals/approvals.js";
+import { inert } from "../core/inert.js";
+import { SERVICE_ISSUER } from "../core/principal.js";
+import { type AnsweredRequest, describeAnswer, ONLY_ONCE } from "../guard/approvals/answers.js";
+import { answerApproval, findRequest, pendingApprovals } from "../guard/approvals/approvals.js";
 import type { Approval } from "../guard/approvals/decisions.js";
 import { type Decision, describeQuestion } from "../guard/approvals/question.js";
+import { chosenIssuer } from "./issuer.js";
 import { print, printJson, printTable, relative } from "./output.js";
-import { operatorCommand, withState } from "./state.js";
+import { durationOption, operatorCommand, withState } from "./state.js";
+import { collect, printNewToken } from "./token.js";
 
 const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
   allow_once: { words: ["y", "yes"], label: "[y]es this once" },
@@ -17,7 +22,16 @@ const ANSWERS: Record<Decision, { words: string[]; label: string }> = {
 };
 
 const AT_A_TERMINAL = "at a terminal";
-const TOO_LATE = "Too late: it has expired, or was answered elsewhere.";
+
+interface BotOptions {
+  user?: string[];
+  group?: string[];
+  serviceAccount?: string[];
+  all?: boolean;
+  server?: string[];
+  issuer?: string;
+  ttl?: number;
+}
 
 export default function register(program: Command): void {
   const approvals = operatorCommand(program, "approvals").description(
@@ -50,21 +64,60 @@ export default function register(program: Command): void {
     .description("deny a waiting call")
     .action((id: string, _options, command: Command) =>
       withState(command, async (state, { json }) => {
-        for (const approval of await find(state, id)) {
-          if (!(await answerApproval(state, approval, "deny", AT_A_TERMINAL))) throw new Error(TOO_LATE);
-          if (json) printJson({ id: approval.id, decision: "deny" });
-          else print("Denied.");
-        }
+        const request = await findRequest(state.vault, id.toLowerCase());
+        if (!request) throw notWaiting(id);
+        const standing = await answerApproval(state, request, "deny", AT_A_TERMINAL);
+        if (standing?.answer.decision !== "deny") throw new Error(tooLate(standing));
+        if (json) printJson({ id: request.id, decision: "deny" });
+        else print("Denied.");
       }),
     );
+
+  approvals
+    .command("token <name>")
+    .description("print a token with which a bot lists and answers held calls, through the API of `serve`")
+    .option("--user <subject>", "for the calls of this user; may be repeated", collect)
+    .option("--group <group>", "for the calls of this group's members; may be repeated", collect)
+    .option("--service-account <name>", "for the calls of this service account; may be repeated", collect)
+    .option("--all", "for the calls of all the issuer's users, and of all service accounts")
+    .option("--server <name>", "only for calls to this server; may be repeated", collect)
+    .option("--issuer <url>", "the users' issuer, where the configuration names several")
+    .option("--ttl <duration>", "how long it works (default: 30d)", durationOption)
+    .action((name: string, options: BotOptions, command: Command) => {
+      const { user, group, serviceAccount, all = false, server: servers, ttl: ttlMs } = options;
+      if (all === !!(user || group || serviceAccount))
+        throw new ConfigError(
+          "Say whose calls it may answer: --user, --group and --service-account, or else --all.",
+        );
+      return withState(command, (state, output) => {
+        const issuer = chosenIssuer(output.config.auth, options.issuer);
+        const callers = [
+          { issuer, ...(!all && { users: user ?? [], groups: group }) },
+          { issuer: SERVICE_ISSUER, ...(!all && { serviceAccounts: serviceAccount ?? [], groups: group }) },
+        ];
+        return printNewToken(state, output, name, {
+          kind: "approvals",
+          mandate: { issuer, callers },
+          servers,
+          ttlMs,
+        });
+      });
+    });
+}
+
+function notWaiting(id: string): Error {
+  return new Error(`No call waits under ${id}. It may have expired, or been answered.`);
+}
+
+function tooLate(standing: AnsweredRequest | undefined): string {
+  return `Too late. ${standing ? inert(describeAnswer(standing)) : "It is no longer waiting."}`;
 }
 
 async function find({ vault }: State, id?: string): Promise<Approval[]> {
   const waiting = (await pendingApprovals(vault)).filter(
     (approval) => !id || approval.id === id.toLowerCase(),
   );
-  if (id && waiting.length === 0)
-    throw new Error(`No call waits under ${id}. It may have expired, or been answered.`);
+  if (id && waiting.length === 0) throw notWaiting(id);
   return waiting;
 }
 
@@ -108,6 +161,8 @@ async function review(state: State, waiting: Approval[]): Promise<void> {
 }
 
 async function decide(state: State, approval: Approval, decision: Decision): Promise<void> {
-  if (!(await answerApproval(state, approval, decision, AT_A_TERMINAL))) return print(TOO_LATE);
+  const standing = await answerApproval(state, approval, decision, AT_A_TERMINAL);
+  if (standing?.answer.decision !== decision) return print(tooLate(standing));
+  if (standing.answer.onlyOnce) print(ONLY_ONCE);
   print(decision === "deny" ? "Denied." : "Allowed. Tell the agent to repeat the call.");
 }

@@ -3,13 +3,14 @@ import { type Command, InvalidArgumentError } from "commander";
 import { ConfigError } from "../app/config/load.js";
 import type { Config } from "../app/config/schema.js";
 import { announcedConsole } from "../app/console-address.js";
-import { PERSONAL_ISSUER, userName } from "../auth/inbound/personal-tokens.js";
+import { userName } from "../auth/inbound/personal-tokens.js";
 import { serveConsole } from "../console/local.js";
 import { CODE_TTL_MS, issueCode } from "../console/sign-in/codes.js";
 import { formatDuration } from "../core/duration.js";
 import { objectOf } from "../core/json.js";
 import { messageOf } from "../core/log.js";
 import { ANONYMOUS, LOCAL_USER, type Principal } from "../core/principal.js";
+import { chosenIssuer } from "./issuer.js";
 import { print, printJson } from "./output.js";
 import { operatorCommand, stopRequested, withState } from "./state.js";
 
@@ -92,14 +93,7 @@ function principalFor(
   if (auth.dangerouslyAllowAnonymous) return ANONYMOUS;
   const subject = userName(user);
   if (subject === "") throw new ConfigError("A code needs the name of its user.");
-  const issuers = auth.issuers.length > 0 ? auth.issuers.map((entry) => entry.issuer) : [PERSONAL_ISSUER];
-  const [chosen, ...others] = issuers.filter((name) => (issuer ?? name) === name);
-  if (chosen && others.length === 0) return { issuer: chosen, subject, scopes: [], groups };
-  throw new ConfigError(
-    auth.issuers.length > 0
-      ? `Give --issuer, as one of: ${issuers.join(", ")}.`
-      : "The configuration names no issuer. Leave out --issuer, or give --config.",
-  );
+  return { issuer: chosenIssuer(auth, issuer), subject, scopes: [], groups };
 }
 
 function portOption(text: string): number {

@@ -4,7 +4,8 @@ import { requireServable } from "../app/config/servable.js";
 import { createGuard } from "../app/guard.js";
 import { serve } from "../app/serve.js";
 import { startTelemetry, type Telemetry } from "../app/telemetry/telemetry.js";
-import { CONSOLE_PATH, createConsole } from "../console/console.js";
+import { CONSOLE_PATH } from "../console/console.js";
+import { gatewayPages } from "../console/gateway.js";
 import { describeStore } from "../store/open.js";
 import { print } from "./output.js";
 import { openConfiguredState, stopRequested } from "./state.js";
@@ -28,15 +29,14 @@ export default function register(program: Command): void {
           throw new ConfigError(describe([error.setting ?? key], problem));
         };
         let consoleUrl: string | undefined;
-        const consoleAt = (publicUrl: string, listening: URL) => {
-          consoleUrl = publicUrl + CONSOLE_PATH;
-          return createConsole({ config, state, url: new URL(consoleUrl), host: "serve" }, listening);
+        const pages = (publicUrl: string, listening: URL) => {
+          if (config.console.enabled) consoleUrl = publicUrl + CONSOLE_PATH;
+          return gatewayPages(config, state, publicUrl, listening);
         };
         const findConsole = async () => consoleUrl;
         const guard = createGuard(config, state, { findConsole });
         const observed = { config, guard, state, command: "serve" as const };
         telemetry = await startTelemetry(observed, findConsole).catch(blame("metrics"));
-        const pages = config.console.enabled ? consoleAt : undefined;
         const gateway = await serve(config, guard, state, pages).catch(blame("listen"));
         print(`handleguard is listening on ${gateway.listening}`);
         for (const [name, url] of Object.entries(gateway.urls)) print(`  ${name}: ${url}`);

@@ -127,7 +127,7 @@ function personsDecision(tx: Transaction, context: Context, events: Decided["eve
   // A client may decline by itself, so the question stays open. The call just cannot run without a yes.
   const isDeclined = !approval?.decision && objectOf(answer?.response).action === "decline";
   if (said && approval && (approval.id === answer?.id || said === "deny")) {
-    events.push(recordDecision(tx, approval, said, "in the client"));
+    events.push(recordDecision(tx, approval, said, { where: "in the client" }));
     approval = { ...approval, decision: said };
   } else if (said === "deny" || isDeclined) rememberDenial(tx, approvalKey, policy.approvalTtlMs);
   if (said !== "deny" && approval?.decision !== "deny") return approval;

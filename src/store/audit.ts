@@ -51,6 +51,9 @@ export interface AuditEvent {
   approval?: string;
   /** Ids of servers' messages: the one that exposed, or the ones for which a call is held. */
   sources?: string[];
+  /** The person or bot that answered it, and the person on whose word a bot did. */
+  answeredBy?: string;
+  onBehalfOf?: string;
   /** How long a person took to decide. */
   waitedMs?: number;
 }

@@ -157,7 +157,7 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     const { page } = await signIn("dora");
     const prevented = await page.evaluate(`{
       let prevented;
-      addEventListener("submit", (event) => { prevented = event.defaultPrevented; });
+      addEventListener("click", (event) => { prevented = event.defaultPrevented; });
       dispatchEvent(new Event("focus"));
       document.querySelector(".allows").click();
       prevented;

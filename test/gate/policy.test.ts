@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../src/app/config/load.js";
 import type { JsonObject } from "../../src/core/json.js";
 import { answerApproval, pendingApprovals } from "../../src/guard/approvals/approvals.js";
-import { mayDecide } from "../../src/guard/approvals/question.js";
 import { guardedShop } from "../handles/shop.js";
 import { refusalOf, textOf } from "../support/clients.js";
 import { guardedDesk, SHOWS_FORMS } from "./desk.js";
@@ -141,11 +140,7 @@ describe("an unattended principal", () => {
     const desk = await deskFor({ approvers: ["olga"], wait: "1m" });
     const result = desk.write("bot");
     const approval = await asked(desk);
-    expect(["olga", "bot", "alice"].map((user) => mayDecide(approval.question, user))).toEqual([
-      true,
-      false,
-      false,
-    ]);
+    expect(approval.question.approvers).toEqual(["olga"]);
     await answerApproval(desk, approval, decision, "in a test");
     expect([refusalOf(await result), desk.runs("post_note")]).toEqual([refusal, runs]);
   });

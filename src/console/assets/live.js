@@ -8,26 +8,27 @@ const title = document.title;
 const count = document.getElementById("count");
 const offline = document.getElementById("offline");
 const list = document.getElementById("waiting");
-let unsettledAt = performance.now();
+const pages = document.getElementById("pages");
+let settling;
 
 function poll() {
   // Unlike `fetch`, this gives a parsed document, so no text is ever turned into markup here.
   const request = new XMLHttpRequest();
-  request.open("GET", document.body.dataset.live);
+  request.open("GET", document.body.dataset.live + (list ? location.search : ""));
   request.responseType = "document";
   request.timeout = 10 * POLL_MS;
   request.onloadend = () => {
     if (request.status === 403) return location.reload();
     const fresh = request.response?.getElementById("waiting");
     offline.hidden = Boolean(fresh);
-    if (fresh) show(fresh);
+    if (fresh) show(fresh, request.response.getElementById("pages"));
     setTimeout(poll, document.hidden ? 5 * POLL_MS : POLL_MS);
   };
   request.send();
 }
 
 /** New calls go last and settled ones keep their place, so that no button moves under the pointer. */
-function show(fresh) {
+function show(fresh, freshPages) {
   const total = Number(fresh.dataset.count);
   count.textContent = total || "";
   document.title = total ? `(${total}) ${title}` : title;
@@ -37,21 +38,35 @@ function show(fresh) {
     const current = calls.get(shown.id);
     calls.delete(shown.id);
     if (current) shown.querySelector("time").replaceWith(current.querySelector("time"));
-    if (current || fresh.children.length === total) {
-      shown.classList.toggle("settled", !current);
-      shown.querySelector("fieldset").disabled = !current;
-    }
+    shown.classList.toggle("settled", !current);
+    shown.querySelector("fieldset").disabled = !current;
   }
-  if (calls.size === 0 || "only" in list.dataset) return;
+  if (!pages.isEqualNode(freshPages)) pages.replaceChildren(...freshPages.childNodes);
+  if (calls.size === 0) return;
   list.append(...calls.values());
-  unsettledAt = performance.now();
+  unsettle();
 }
 
-addEventListener("focus", () => {
-  unsettledAt = performance.now();
-});
-addEventListener("submit", (event) => {
-  if (event.submitter?.matches(".allows") && performance.now() - unsettledAt < SETTLE_MS)
-    event.preventDefault();
-});
+/** The buttons that allow are dimmed until the list has been still for a moment. */
+function unsettle() {
+  list.classList.add("unsettled");
+  clearTimeout(settling);
+  settling = setTimeout(() => list.classList.remove("unsettled"), SETTLE_MS);
+}
+
+/** Enter and Space on a button are clicks too. */
+function guard(event) {
+  const button = event.target.closest("button");
+  // A double click whose second half lands on the next page must not deny that page's call either.
+  if (!button || !list.matches(".unsettled") || !(button.matches(".allows") || event.detail > 1)) return;
+  event.preventDefault();
+  button.form.querySelector(".ignored").textContent =
+    "That click was ignored, because the page had only just changed. Check the call, and click again.";
+}
+
+if (list) {
+  unsettle();
+  addEventListener("focus", unsettle);
+  list.addEventListener("click", guard);
+}
 poll();

@@ -29,8 +29,13 @@ export function signInRoutes(app: AppContext, sessions: ConsoleSessions) {
   // The store's clock, since a sign-in may end on another replica.
   const now = async () => (await vault.transact({})).now;
 
-  const showForm = (c: Context, status: 200 | 403 | 502, next: string, problem?: string) =>
-    c.html(signInPage(app, { issuer: oidc?.settings.issuer, next, problem }).source, status);
+  const showForm = (
+    c: Context,
+    status: 200 | 403 | 502,
+    next: string,
+    problem?: string,
+    triedCode?: boolean,
+  ) => c.html(signInPage(app, { issuer: oidc?.settings.issuer, next, problem, triedCode }).source, status);
 
   function showFailure(c: Context, status: 403 | 502, next: string, error: Error) {
     const cause = inert(error instanceof AuthError ? error.reason : messageOf(error), 300);
@@ -73,7 +78,13 @@ export function signInRoutes(app: AppContext, sessions: ConsoleSessions) {
       const principal = await spendCode(vault, app.host, code ?? "");
       if (principal) return startSession(c, { principal, name: principal.subject }, next);
       audit.record({ event: "auth.refused", reason: "wrong code for the console" });
-      return showForm(c, 403, next, "That code is wrong, used or expired. Get a new one, and try again.");
+      return showForm(
+        c,
+        403,
+        next,
+        "That code is wrong, used or expired. Get a new one, and try again.",
+        true,
+      );
     })
     .get("/callback", async (c) => {
       const sealed = pendingCookie.take(c);

@@ -1,14 +1,15 @@
-import { answerApproval, pendingApprovals } from "../../guard/approvals/approvals.js";
+import { isApprover, mayAnswer } from "../../app/approvals/answerers.js";
+import { describeAnswer, ONLY_ONCE, type RequestSummary } from "../../guard/approvals/answers.js";
+import { answerApproval, cursorOf, findRequest, pendingApprovals } from "../../guard/approvals/approvals.js";
 import type { Approval } from "../../guard/approvals/decisions.js";
-import { type Decision, mayDecide, type Question } from "../../guard/approvals/question.js";
-import { ownerOf } from "../../handles/binding.js";
+import { DECISIONS, type Decision, type Question } from "../../guard/approvals/question.js";
 import { empty, form, inConsole, time } from "../components.js";
 import { type PageContext, pathTo, type View } from "../context.js";
-import { type Html, html, named } from "../html.js";
+import { type Content, type Html, html, named } from "../html.js";
 import { argumentList, sourceList } from "./evidence.js";
 
 /** An agent in a loop can ask thousands of times. */
-const MAX_SHOWN = 20;
+const PAGE_SIZE = 20;
 
 const BUTTONS: Record<Decision, { label: string; style: string }> = {
   deny: { label: "Deny", style: "danger" },
@@ -25,73 +26,78 @@ export const approvals: View = {
   icon: html`<path d="M12 3 4.5 6v5.5c0 4.5 3 7.8 7.5 9.5 4.5-1.7 7.5-5 7.5-9.5V6z"/><path d="m9 12 2.2 2.2L15.2 10"/>`,
 
   async show(context) {
-    const waiting = await waitingFor(context);
-    const only = context.query.get("id");
-    if (only === null)
+    const list = approvalList(context, await waitingFor(context));
+    if (context.query.has("id"))
       return [
-        approvalList(context, waiting),
-        empty("Nothing is waiting", "A call that the gate holds appears here at once."),
+        list,
+        empty("This request is not waiting", "It was answered, has expired, or is someone else's."),
+        html`<p><a href="${pathTo(context, "approvals")}">All waiting calls</a></p>`,
       ];
-    return [
-      approvalList(
-        context,
-        waiting.filter(({ id }) => id === only),
-        true,
-      ),
-      empty("This request is not waiting", "It was answered, has expired, or is someone else's."),
-      html`<p><a href="${pathTo(context, "approvals")}">All waiting calls</a></p>`,
-    ];
+    const title = context.query.has("after") ? "Nothing more is waiting" : "Nothing is waiting";
+    return [list, empty(title, "A call that the gate holds appears here at once.")];
   },
 
   async submit(context, fields) {
-    const approval = (await waitingFor(context)).find(({ id }) => id === fields.get("id"));
-    const decision = approval?.question.choices.find((choice) => choice === fields.get("decision"));
-    if (
-      !approval ||
-      !decision ||
-      !(await answerApproval(context.state, approval, decision, inConsole(context)))
-    )
-      return {
-        tone: "bad",
-        text: "Nothing was changed: that request has expired, or was answered elsewhere.",
-      };
-    return {
-      tone: "good",
-      text:
-        decision === "deny"
-          ? "Denied. The call will not run."
-          : "Allowed. If the agent has stopped, tell it to repeat the call.",
-    };
+    const { state, viewer } = context;
+    const request = await findRequest(state.vault, fields.get("id") ?? "");
+    const choices = request && !("answer" in request) ? request.question.choices : DECISIONS;
+    const decision = choices.find((choice) => choice === fields.get("decision"));
+    const who = { answeredBy: viewer.principal.subject };
+    const standing =
+      request && decision && isForViewer(context, request)
+        ? await answerApproval(state, request, decision, inConsole(context), who)
+        : undefined;
+    if (!standing) return { tone: "bad", text: "Nothing was changed: that request is no longer waiting." };
+    // The same answer twice, as from a double click, is one answer.
+    if (standing.answer.decision !== decision)
+      return { tone: "bad", text: `Nothing was changed. ${describeAnswer(standing)}` };
+    if (decision === "deny") return { tone: "good", text: "Denied. The call will not run." };
+    const allowed = standing.answer.onlyOnce ? `Allowed. ${ONLY_ONCE}` : "Allowed.";
+    return { tone: "good", text: `${allowed} If the agent has stopped, tell it to repeat the call.` };
   },
 };
 
 /** All that a viewer may see and answer. */
-export async function waitingFor({
-  state: { vault },
-  viewer,
-  host,
-  config,
-}: PageContext): Promise<Approval[]> {
-  const { principal, isOperator } = viewer;
-  const isApprover = config.approvals.unattended?.some(({ approvers }) =>
-    approvers?.includes(principal.subject),
-  );
+export async function waitingFor(context: PageContext): Promise<Approval[]> {
+  const { state, viewer, config } = context;
   // Every open tab asks each second, so most read only their own.
-  const pending = await pendingApprovals(vault, isApprover ? undefined : viewer.scope);
-  return pending.filter(({ owner, question }) => {
-    if (host === "console" || (isOperator && !question.approvers)) return true;
-    // A name means one person only within one issuer: the caller's.
-    const sameIssuer = ownerOf(vault, { ...principal, subject: question.user }) === owner;
-    return sameIssuer && mayDecide(question, principal.subject);
-  });
+  const pending = await pendingApprovals(
+    state.vault,
+    isApprover(config, viewer.principal) ? undefined : viewer.scope,
+  );
+  return pending.filter((approval) => isForViewer(context, approval));
 }
 
-export function approvalList(context: PageContext, waiting: Approval[], only = false): Html {
-  const cards = waiting.slice(0, MAX_SHOWN).map((approval) => card(context, approval));
-  return html`<div id="waiting" aria-live="polite" data-count="${waiting.length}" ${only && html`data-only`}>${cards}</div>`;
+function isForViewer({ state, viewer, host, config }: PageContext, request: RequestSummary): boolean {
+  return host === "console" || mayAnswer(state.vault, config, viewer.principal, request);
 }
 
-function card(context: PageContext, { id, owner, expiresAt, question }: Approval): Html {
+/** The one call that the query's `id` names, or the page that starts `after` a call. */
+export function approvalList(context: PageContext, waiting: Approval[]): Html {
+  const [only, after] = [context.query.get("id"), context.query.get("after") ?? ""];
+  const start = waiting.filter((approval) => cursorOf(approval) <= after).length;
+  const shown =
+    only === null ? waiting.slice(start, start + PAGE_SIZE) : waiting.filter(({ id }) => id === only);
+  // An answer leads back to this page.
+  const action = pathTo(context, "approvals", after ? { after } : {});
+  const cards = shown.map((approval) => card(context, approval, action));
+  const links = only === null && pageLinks(context, waiting, start, start + shown.length);
+  return html`<div id="waiting" aria-live="polite" data-count="${waiting.length}">${cards}</div>
+    <p id="pages" class="row">${links}</p>`;
+}
+
+function pageLinks(context: PageContext, waiting: Approval[], start: number, end: number): Content {
+  if (start === 0 && end === waiting.length) return undefined;
+  const link = (label: string, last?: Approval) =>
+    html`<a href="${pathTo(context, "approvals", last ? { after: cursorOf(last) } : {})}">${label}</a>`;
+  return [
+    start > 0 && link("Older calls", waiting[start - PAGE_SIZE - 1]),
+    html`<small>${end > start ? `${start + 1} to ${end} of ${waiting.length}` : `${waiting.length} waiting`}</small>`,
+    end < waiting.length && link("Newer calls", waiting[end - 1]),
+  ];
+}
+
+function card(context: PageContext, { id, owner, expiresAt, question }: Approval, postTo: string): Html {
   const { user, server, action, acts, reason, summary } = question;
   const whose =
     owner === context.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
@@ -109,7 +115,7 @@ function card(context: PageContext, { id, owner, expiresAt, question }: Approval
         ${sourceList(question)}
       </section>
     </div>
-    ${form(context, { id }, buttons(question), pathTo(context, "approvals"))}
+    ${form(context, { id }, buttons(question), postTo)}
   </article>`;
 }
 
@@ -121,6 +127,8 @@ function buttons({ choices }: Question): Html {
     <legend class="unspoken">Decision</legend>
     ${button("deny")}${button("allow_once")}
     ${lasting.length > 0 && html`<span class="lasting"><small>Until something new is flagged:</small>${lasting.map(button)}</span>`}
+    ${choices.includes("allow_destination") && html`<span class="lasting"><small>For 30 days:</small>${button("allow_destination")}</span>`}
     <small class="outcome">Answered elsewhere, or expired.</small>
+    <p class="ignored warn" role="status"></p>
   </fieldset>`;
 }

@@ -5,6 +5,7 @@ import type { Secrets } from "../../core/keys/secrets.js";
 import type { AuditEvent } from "../../store/audit.js";
 import type { Transaction } from "../../store/transaction.js";
 import { addGrant, grantFor } from "../taint/exposure.js";
+import { type Answerer, keepAnswer } from "./answers.js";
 import type { Decision, Question } from "./question.js";
 import { joinWaitingList, leaveWaitingList } from "./waiting-list.js";
 
@@ -69,12 +70,12 @@ export function putQuestion(
   return approval;
 }
 
-/** Stores a person's answer, and gives its audit event. `where` says how they gave it. */
+/** Stores a person's answer, and gives its audit event. */
 export function recordDecision(
   tx: Transaction,
   approval: Approval,
   decision: Decision,
-  where: string,
+  answerer: Answerer,
 ): Omit<AuditEvent, "at"> {
   const { key, id, owner, epoch, ttlMs, grantMs = HOUR, askedAt } = approval;
   const { user, server, action: tool } = approval.question;
@@ -91,12 +92,14 @@ export function recordDecision(
     allow_tool: grantFor(tx.secrets, server, tool),
     allow_server: grantFor(tx.secrets, server),
   };
+  let onlyOnce: true | undefined;
   if (decision === "allow_tool" || decision === "allow_server")
     for (const [scope, shown] of Object.entries(epochs))
-      addGrant(tx, scope, shown, grants[decision], grantMs);
+      if (!addGrant(tx, scope, shown, grants[decision], grantMs)) onlyOnce = true;
   if (decision === "allow_destination")
     for (const id of destinations) tx.set(allowedKey(tx.secrets, owner, id), "1", DESTINATION_ALLOWED_MS);
-  const reason = `${decision}, ${where}`;
+  keepAnswer(tx, approval, { decision, at: tx.now, ...answerer, onlyOnce });
+  const { where, ...who } = answerer;
   return {
     event: "approval.decided",
     user,
@@ -104,7 +107,8 @@ export function recordDecision(
     server,
     tool,
     approval: id,
-    reason,
+    reason: `${decision}, ${where}`,
+    ...who,
     waitedMs: tx.now - askedAt,
   };
 }

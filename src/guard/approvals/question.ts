@@ -1,5 +1,6 @@
 import { inertMarkdown as plain } from "../../core/inert.js";
 import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.js";
+import type { Principal } from "../../core/principal.js";
 import { nameOf, type Source } from "../taint/source.js";
 
 export const DECISIONS = ["deny", "allow_once", "allow_tool", "allow_server", "allow_destination"] as const;
@@ -11,6 +12,8 @@ export type ReasonName =
 /** What a person needs to decide on one call. */
 export interface Question {
   user: string;
+  /** The user as verified. A question that an earlier release stored has none. */
+  caller?: Omit<Principal, "scopes">;
   server: string;
   /** The tool, or else the method. */
   action: string;
@@ -29,14 +32,10 @@ export interface Question {
   sources: Source[];
   /** The values in the call that were met only in untrusted prose, as the call spells them. */
   traced?: { argument: string; value: string }[];
-  /** For an unattended principal, the only users who may answer. See `mayDecide`. */
+  /** For an unattended principal, the only users who may answer, and their issuer if it is configured. */
   approvers?: readonly string[];
+  approverIssuer?: string;
   choices: readonly Decision[];
-}
-
-/** Whether a signed-in user may answer. Whoever holds the store's keys, at a terminal, always may. */
-export function mayDecide({ user, approvers }: Question, person: string): boolean {
-  return approvers ? approvers.includes(person) : person === user;
 }
 
 const MAX_ARGUMENTS = 40;

@@ -95,11 +95,14 @@ function holdOf(
       .flatMap(({ sources }) => sources)
       .map((source) => [`${source.id} ${source.rule} ${source.excerpt}`, source]),
   );
+  const { scopes: _, ...caller } = context.scope.principal;
   const question: Question = {
     user,
+    caller,
     server: server.name,
     action: action.slice(0, 200),
     approvers: unattended?.approvers,
+    approverIssuer: unattended?.approverIssuer,
     ...listArguments(args),
     acts: acts ?? `it ${effect.does}`,
     reason: first.reason,

@@ -197,22 +197,23 @@ export function grantFor(secrets: Secrets, server: string, tool?: string): strin
   return tool === undefined ? secrets.hash("grant", server) : secrets.hash("grant", server, tool);
 }
 
-/** Adds a grant, unless something new was flagged after the question was put. */
+/** Adds a grant, unless something new was flagged after the question was put. True if it did. */
 export function addGrant(
   tx: Transaction,
   scope: string,
   epoch: string,
   grant: string,
   lapseMs: number,
-): void {
+): boolean {
   const exposure = getExposure(tx, scope);
-  if (exposure?.epoch !== epoch) return;
+  if (exposure?.epoch !== epoch) return false;
   const grants = [grant, ...grantsOf(exposure, tx.now)].slice(0, MAX_GRANTS);
   tx.set(
     exposureKey(scope),
     JSON.stringify({ ...exposure, grants, grantsUntil: tx.now + lapseMs }),
     exposure.keepMs,
   );
+  return true;
 }
 
 /** The grants that still hold. */
