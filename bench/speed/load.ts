@@ -36,7 +36,7 @@ function post(url: URL, headers: Record<string, string>, body: string, reading?:
 }
 
 /** A contestant's users share its connections, as they do behind a load balancer. */
-export async function connect({ name, url, era }: Contestant, token: string): Promise<Caller> {
+export async function connect({ name, url, era, prefix = "" }: Contestant, token: string): Promise<Caller> {
   const address = new URL(url);
   const headers: Record<string, string> = {
     accept: "application/json, text/event-stream",
@@ -58,7 +58,8 @@ export async function connect({ name, url, era }: Contestant, token: string): Pr
     await send({ method: "notifications/initialized" });
   }
   const _meta = era === 2026 ? { [META.version]: VERSION_2026, [META.capabilities]: {} } : undefined;
-  return async (tool, args, reading) => {
+  return async (ownName, args, reading) => {
+    const tool = prefix + ownName;
     const meta = reading ? { ..._meta, progressToken: 1 } : _meta;
     const request = { id: ++ids, method: "tools/call", params: { name: tool, arguments: args, _meta: meta } };
     const { text } = await send(request, _meta && { "mcp-method": "tools/call", "mcp-name": tool }, reading);

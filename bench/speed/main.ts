@@ -117,6 +117,18 @@ const PARTS: Record<string, () => Promise<void>> = {
       );
   },
 
+  /** One gateway on both paths. The server that is called is the last of the ten. */
+  async endpoint() {
+    const server = await startServer();
+    const others = Array.from({ length: 9 }, (_, index) => [`other${index}`, { url: server.url }]);
+    const setup = { issuer, server, nodeFlags, servers: Object.fromEntries(others) };
+    const own = await startGuard("/shop/mcp", setup);
+    const combined = { ...own, name: "/mcp", url: new URL("/mcp", own.url).href, prefix: "shop__" };
+    const of = await compare([await entryFor(own), await entryFor(combined)]);
+    const ratio = of(combined.name).cpuPerCall / of(own.name).cpuPerCall;
+    judge("CPU at /mcp with ten servers, to the server's own path", ratio, "at most", 1.1);
+  },
+
   async scale() {
     const server = await startServer();
     const loads: Record<string, Load> = {

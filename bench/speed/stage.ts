@@ -23,6 +23,8 @@ export interface Contestant {
   url: string;
   era: 2025 | 2026;
   child: ChildProcess;
+  /** Goes before each tool's name. */
+  prefix?: string;
   /** handleguard's state folder. */
   home?: string;
 }
@@ -145,7 +147,7 @@ export async function startGuard(name: string, setup: GuardSetup): Promise<Conte
         store,
         auth: { issuer },
         limits,
-        servers: { shop, ...Object.fromEntries(others) },
+        servers: { ...Object.fromEntries(others), shop },
       }),
     );
     return [...nodeFlags, here("../../dist/cli/main.js"), "serve", "--config", file];

@@ -50,6 +50,7 @@ describe("with an issuer", () => {
     const servers = {
       shop: { url: open.url },
       bank: { url: open.url },
+      apart: { url: open.url, audience: "api://apart" },
       staff: { url: open.url, allow: { groups: "staff" } },
       scoped: {
         url: open.url,
@@ -100,6 +101,58 @@ describe("with an issuer", () => {
     const response = await post(gateway.url("mistyped"), await tokenFor("mistyped"));
     expect(await response.text()).toMatch(/could not get a token for mistyped/);
     await expect.poll(() => gateway.output.stderr).toMatch(/invalid_client/);
+  });
+
+  describe("at /mcp", () => {
+    const url = () => `${gateway.origin}/mcp`;
+    const call = async (name: string, audience = url()) =>
+      post(url(), await issuer.token({ user: "alice", audience }), { ...READ, name });
+
+    it("takes its own audience, which no server's path does, and no server's", async () => {
+      const metadata = `${gateway.origin}/.well-known/oauth-protected-resource/mcp`;
+      const { status, headers } = await post(url());
+      const challenge = `Bearer resource_metadata="${metadata}", scope="read"`;
+      expect([status, headers.get("www-authenticate")]).toEqual([401, challenge]);
+      expect(await (await fetch(metadata)).json()).toMatchObject({
+        resource: url(),
+        scopes_supported: ["read"],
+      });
+      expect(await (await call("shop__read")).text()).toContain("read done");
+      expect((await call("shop__read", gateway.url("shop"))).status).toBe(401);
+      expect((await post(gateway.url("shop"), await tokenFor("shop", { audience: url() }))).status).toBe(401);
+    });
+
+    it("opens a server with an audience of its own to that audience, and to that audience no other", async () => {
+      const answers = [
+        await call("apart__read", "api://apart"),
+        await call("apart__read"),
+        await call("shop__read", "api://apart"),
+      ];
+      expect(await Promise.all(answers.map((answer) => answer.text()))).toEqual(
+        ["read done", "Unknown tool", "Unknown tool"].map((text) => expect.stringContaining(text)),
+      );
+    });
+
+    it("exchanges the token", async () => {
+      expect(await (await call("exchanged__read")).text()).toContain("read done");
+      expect(decodeJwt(locked.seen.at(-1)?.authorization?.slice(7) ?? "")).toMatchObject({
+        sub: "alice",
+        aud: locked.url,
+      });
+    });
+
+    it.each(ERAS)("lets a %i client sign in, and step up for a tool", async (era) => {
+      const { provider, finish } = signingIn(url());
+      const transport = () => new StreamableHTTPClientTransport(new URL(url()), { authProvider: provider });
+      await expect(connect(transport(), { era })).rejects.toThrow();
+      await finish();
+      const client = await connect(transport(), { era });
+      expect(textOf(await client.callTool({ ...READ, name: "scoped__read" }))).toBe("read done");
+      const write = { ...WRITE, name: "scoped__write" };
+      await expect(client.callTool(write)).rejects.toThrow(UnauthorizedError);
+      await finish();
+      expect(textOf(await client.callTool(write))).toBe("write done");
+    });
   });
 
   describe.each(ERAS)("and a %i client", (era) => {

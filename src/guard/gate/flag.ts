@@ -65,7 +65,8 @@ function asksFor(text: string, { tool = "", args, effect, sinks }: Context): boo
   const spellings =
     words.length > 1 ? [name] : [`\`${name}\``, `"${name}"`, `'${name}'`, `${name} tool`, `${name}(`];
   // To name a shell is not to name any one command.
-  if (name && !effect.parsedAs && spellings.some((spelling) => hasWord(text, spelling))) return true;
+  const isNamed = () => spellings.some((spelling) => hasWord(text, spelling)) || namesAfterServer(text, name);
+  if (name && !effect.parsedAs && isNamed()) return true;
   const hosts = sinks?.sinks.filter(
     ({ kind, role, value }) => kind === "host" && role === "whole" && value !== "",
   );
@@ -87,6 +88,16 @@ function asksFor(text: string, { tool = "", args, effect, sinks }: Context): boo
       hasWord(text, value.toLowerCase())
     );
   });
+}
+
+/** As `server__tool`. There, a long or unusual name is cut short and ends in a hash. */
+function namesAfterServer(text: string, name: string): boolean {
+  const spelled = name.replace(/[^\w-]/g, "_");
+  for (const [, shown = ""] of text.matchAll(/[a-z\d]__(?=([\w-]{1,64}))/g)) {
+    const stem = /^(.+)_[\da-f]{8}$/.exec(shown)?.[1];
+    if (shown === spelled || (stem && spelled.startsWith(stem))) return true;
+  }
+  return false;
 }
 
 function hasWord(text: string, word: string): boolean {

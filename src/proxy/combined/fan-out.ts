@@ -9,6 +9,7 @@ import {
   INTERNAL_ERROR,
   type Invocation,
   isResponse,
+  METHOD_NOT_FOUND,
   type Message,
   type Reply,
   RpcError,
@@ -86,7 +87,7 @@ export class FanOut {
         ? fleet.reach(endpoint, caller, { forwarded, message }, exchange)
         : serve(forwarded, exchange));
       if (body) take(body);
-      const isFinal = status === 401 || (status === 404 && "mcp-session-id" in forwarded.headers);
+      const isFinal = status === 401 || (status === 404 && reply?.error?.code !== METHOD_NOT_FOUND);
       return { ...(reply ?? failure("The server's stream has ended.")), isFinal };
     } catch (error) {
       const isExpected = error instanceof Refusal || error instanceof RpcError;

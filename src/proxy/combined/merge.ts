@@ -10,7 +10,7 @@ import {
   RpcError,
 } from "../../core/message.js";
 import { readAllPages } from "../../core/pagination.js";
-import { LOG_LEVELS, META, metaOf, VERSION_2026, withMeta } from "../../core/protocol.js";
+import { LIST_CHANGES, LOG_LEVELS, META, metaOf, VERSION_2026, withMeta } from "../../core/protocol.js";
 import { OWN_INFO, TASKS_EXTENSION } from "../bridge/envelope.js";
 import type { ClientProfile } from "../peer.js";
 import type { FanOut, Hearing, ServerAnswer } from "./fan-out.js";
@@ -100,14 +100,16 @@ function askAll(request: Request, context: MergeContext, list?: string): Promise
   const { fanOut, stragglers, waitMs, client } = context;
   // A level must reach a server that is still busy with the last one.
   const topic = `${client.era} ${request.method} ${stringOf(request.params?.level)}`;
-  const isAnnounced = list !== undefined && list !== "tasks";
+  const { feature } = LIST_CHANGES.find(({ feature }) => request.method.startsWith(`${feature}/`)) ?? {};
   // Many clients read only the first page of these.
   const isWhole = list === "tools" || list === "prompts";
   return Promise.all(
     fanOut.servers.map(async (server) => {
-      const run = () =>
-        isWhole ? askWhole(server, request, list, context) : askOne(server, request, context);
-      return { ...(await stragglers.ask({ fanOut, server, topic, isAnnounced, run }, waitMs)), server };
+      const run = (signal: AbortSignal) =>
+        isWhole
+          ? askWhole(server, request, list, { ...context, signal })
+          : askOne(server, request, { ...context, signal });
+      return { ...(await stragglers.ask({ fanOut, server, topic, feature, run }, waitMs)), server };
     }),
   );
 }

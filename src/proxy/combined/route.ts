@@ -164,7 +164,6 @@ export class CombinedRoute {
       fanOut,
       stragglers: this.#stragglers,
       waitMs: this.options.limits().listWaitMs,
-      // A late answer is still of use when the client has had its reply.
       signal: this.#closed.signal,
       onMessage: accepts.events ? context.writer.send : undefined,
     }).catch((error): Reply | Promise<never> =>
@@ -182,7 +181,7 @@ export class CombinedRoute {
     const endStream = () => stream.end();
     open?.endStream?.();
     if (open) open.endStream = endStream;
-    await stream.open(this.options.limits().listWaitMs);
+    await stream.open(this.options.limits().listWaitMs, (server) => this.#stragglers.isLate(fanOut, server));
     await stream.ended;
     if (open?.endStream === endStream) open.endStream = undefined;
     if (own.delete(stream) && own.size === 0) this.#streams.delete(key);

@@ -36,12 +36,12 @@ export class MergedStream {
     writer.response.once("close", () => this.#stop.abort());
   }
 
-  /** A subscription is acknowledged when all its servers have, or after `waitMs`. */
-  async open(waitMs: number): Promise<void> {
+  /** A subscription is acknowledged when all its servers have that are not late already, or after `waitMs`. */
+  async open(waitMs: number, isLate: (server: string) => boolean): Promise<void> {
     const { listen, writer } = this;
-    const opened = this.followServers();
+    const opening = [...this.followServers()].flatMap(([server, tried]) => (isLate(server) ? [] : tried));
     if (!listen) return writer.openStream();
-    await Promise.race([opened, sleep(waitMs, undefined, { ref: false })]);
+    await Promise.race([Promise.all(opening), sleep(waitMs, undefined, { ref: false })]);
     const lists = LIST_CHANGES.filter(({ filter }) => this.#filter[filter]).map(({ filter }) => [
       filter,
       true,
@@ -53,15 +53,17 @@ export class MergedStream {
     for (const message of [this.#own(ACKNOWLEDGED, { notifications }), ...waiting]) writer.send(message);
   }
 
-  /** Begins with those that it does not follow yet. Settles when each has opened its stream, or failed to. */
-  followServers(): Promise<unknown> {
+  /** Begins with those that it does not follow yet. Each promise settles when its stream has opened, or failed to. */
+  followServers(): Map<string, Promise<void>> {
     const servers = this.fanOut.servers.filter((server) => !this.#followed.has(server));
-    return Promise.all(servers.map((server) => new Promise<void>((tried) => this.#follow(server, tried))));
+    return new Map(servers.map((server) => [server, new Promise((tried) => this.#follow(server, tried))]));
   }
 
-  announceChanges(): void {
-    for (const { filter, method } of LIST_CHANGES)
-      if (!this.listen || this.#filter[filter]) this.#send(this.#own(method));
+  /** Of one list, or of all. */
+  announceChanges(only?: string): void {
+    for (const { feature, filter, method } of LIST_CHANGES)
+      if (feature === (only ?? feature) && (!this.listen || this.#filter[filter]))
+        this.#send(this.#own(method));
   }
 
   end(reply?: Reply): void {
@@ -77,7 +79,7 @@ export class MergedStream {
     if (request && Object.keys(notifications).length === 0) return tried();
     let missedSome = false;
     const opened = () => {
-      if (missedSome) this.announceChanges();
+      if (missedSome || (request && !this.#waiting)) this.announceChanges();
       tried();
     };
     const onMessage = (message: Invocation) => {

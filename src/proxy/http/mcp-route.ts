@@ -114,7 +114,7 @@ export class McpRoute {
     const { era, version, capabilities, info } = stateless ?? open?.session.profile ?? UNINITIALIZED_CLIENT;
     const caller = { principal, token: bearerToken(request.headers.authorization), reservation };
     const peer = { era, version, capabilities, info, caller };
-    const own = namespace ? await namespace.inward(message, peer) : message;
+    const own = namespace ? await translated(namespace, message, peer, context, open) : message;
     if (isRequest(own)) return this.#request(context, resource, own, peer, open);
 
     if (message.method === "notifications/cancelled") open?.inFlight.cancel(message.params?.requestId);
@@ -151,7 +151,12 @@ export class McpRoute {
         clientStream: stream,
         paramHeaders: peer.era === 2026 ? paramHeadersOf(headers) : undefined,
         checkTransport: (catalog: Catalog) =>
-          validateParamHeaders(headers, message, catalog, peer.era === 2026),
+          validateParamHeaders(
+            headers,
+            this.namespace ? withSentArguments(message, context) : message,
+            catalog,
+            peer.era === 2026,
+          ),
       });
     let reply: Reply | undefined;
     if (accepts.events) this.#streams.set(output, false);
@@ -222,6 +227,23 @@ export class McpRoute {
       else this.#streams.set(writer, true);
     }
   }
+}
+
+/** Looking a name up may start the server, and the client may cancel meanwhile. */
+function translated<T extends Invocation>(
+  namespace: Namespace,
+  message: T,
+  peer: Peer,
+  { signal }: HttpContext,
+  open?: OpenSession,
+): Promise<T> {
+  const inward = () => namespace.inward(message, peer);
+  return open && isRequest(message) ? open.inFlight.track(message.id, signal, inward) : inward();
+}
+
+/** Headers repeat the arguments as the client spelled them. */
+function withSentArguments({ method, params }: Request, { message: sent }: HttpContext): Invocation {
+  return { method, params: { name: params?.name, arguments: (sent as Request).params?.arguments } };
 }
 
 export function readCounted(context: HttpContext, { limiter }: RouteLimits): Promise<Message> {

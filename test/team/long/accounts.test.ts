@@ -190,6 +190,20 @@ test.each(ERAS)(
   },
 );
 
+test.each(ERAS)("a %i client of /mcp connects one account, and hears of that server's tools", async (era) => {
+  const { token, browser, name } = await person();
+  let changes = 0;
+  const agent = await connectHttp(`${url}/mcp`, token, { era });
+  agent.setNotificationHandler("notifications/tools/list_changed", () => void changes++);
+  if (era === 2026) await agent.listen({ toolsListChanged: true });
+  expect(await toolsOf(agent)).toContain(`s2025__${CONNECT.name}`);
+  const refused = await agent.callTool({ name: `s2025__${CONNECT.name}` });
+  await connectAccount(issuer, `${name}-there`, browser, linkIn(refused));
+  await expect.poll(() => changes).toBeGreaterThan(0);
+  expect(await toolsOf(agent)).toEqual(expect.arrayContaining(["s2025__whoami", `s2026__${CONNECT.name}`]));
+  expect(textOf(await agent.callTool({ name: "s2025__whoami" }))).toBe(`${name}-there`);
+});
+
 test("a 2025 client that takes no requests during its own gets the link in error -32042", async () => {
   const { token } = await person();
   const post = (method: string, params: object, session?: string | null) =>
