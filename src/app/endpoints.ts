@@ -1,18 +1,19 @@
 import { dirname, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Credentials } from "../auth/outbound/credentials.js";
 import { UserKeys } from "../auth/outbound/user-keys.js";
 import type { Fleet } from "../cluster/fleet.js";
 import { MINUTE } from "../core/duration.js";
-import { CONSOLE_WAIT_MS } from "../guard/approvals/ask.js";
 import type { Guard } from "../guard/guard.js";
+import type { ServerPolicy } from "../guard/policy.js";
 import { AccountEndpoint } from "../proxy/accounts/endpoint.js";
 import { AccountReplicas } from "../proxy/accounts/replicas.js";
 import { startCleanup } from "../proxy/cleanup.js";
-import { Endpoint } from "../proxy/endpoint.js";
 import { DEFAULT_SILENCE_MS } from "../proxy/upstream/connection.js";
 import { type Launch, Processes } from "../proxy/upstream/processes.js";
 import { Replicas } from "../proxy/upstream/replicas.js";
 import { stdioLink } from "../proxy/upstream/stdio-link.js";
+import type { Upstream, UpstreamLimits } from "../proxy/upstream/upstream.js";
 import { servedFolders, withRootsConfined } from "../proxy/workspace/confined-roots.js";
 import { UserFolders } from "../proxy/workspace/folders.js";
 import { basicVariables, spelledAs } from "../proxy/workspace/variables.js";
@@ -33,59 +34,109 @@ export interface Hosting {
   command: "serve" | "wrap";
 }
 
+/** One server's entry, with what is made of it. */
+export interface ServerSetup {
+  server: ServerConfig;
+  policy: ServerPolicy;
+  credentials: Credentials;
+}
+
+/** The keys that say how a server is started or reached. A change to any other leaves its processes running. */
+const UPSTREAM_KEYS = [
+  "url",
+  "command",
+  "env",
+  "cwd",
+  "shared",
+  "showStderr",
+  "headers",
+  "credentials",
+  "userKey",
+] as const;
+
 /** Sets up one configured server. Nothing is started or connected until a client asks. */
 export function openEndpoint(name: string, server: ServerConfig, credentials: Credentials, hosting: Hosting) {
-  const { config, guard, state, command } = hosting;
-  const serving = command === "serve";
-  const policy = serverPolicyOf(name, server, configuredLock(config));
-  if (policy.pins && !serving) {
+  const policy = serverPolicyOf(name, server, configuredLock(hosting.config));
+  if (policy.pins && hosting.command === "wrap") {
     // A folder such as `/` is in every path.
     const folder =
       server.command && !server.cwd && dirname(process.cwd()) !== process.cwd() ? process.cwd() : undefined;
     policy.pins = { ...policy.pins, folder, acceptedInClient: true };
   }
+  return new HostedEndpoint({ server, policy, credentials }, hosting);
+}
+
+/** An endpoint with its upstream and its cleanup, which follow the server's entry through reloads. */
+export class HostedEndpoint {
+  readonly endpoint: AccountEndpoint;
+  #stopCleanup: () => void;
+
+  constructor(
+    private setup: ServerSetup,
+    hosting: Hosting,
+  ) {
+    this.endpoint = new AccountEndpoint(
+      hosting.guard,
+      setup.policy,
+      upstreamFor(setup, hosting),
+      hosting.state.log,
+    );
+    this.endpoint.waitMs = hosting.config.approvals.wait;
+    this.#stopCleanup = this.#start(hosting);
+  }
+
+  configure(setup: ServerSetup, hosting: Hosting): "unchanged" | "changed" | "restarted" {
+    const { endpoint, setup: before } = this;
+    endpoint.waitMs = hosting.config.approvals.wait;
+    const keeps = UPSTREAM_KEYS.every((key) => isDeepStrictEqual(setup.server[key], before.server[key]));
+    if (keeps) endpoint.upstream.setLimits(limitsOf(setup, hosting));
+    const rulesOf = ({ server, policy }: ServerSetup) => [server, policy.pins?.lock?.all()];
+    if (isDeepStrictEqual(rulesOf(setup), rulesOf(before))) return "unchanged";
+
+    this.setup = setup;
+    this.#stopCleanup();
+    endpoint.configure(setup.policy, keeps ? endpoint.upstream : upstreamFor(setup, hosting));
+    this.#stopCleanup = this.#start(hosting);
+    return keeps ? "changed" : "restarted";
+  }
+
+  readonly close = (): Promise<void> => {
+    this.#stopCleanup();
+    return this.endpoint.close();
+  };
+
+  #start({ state, fleet }: Hosting): () => void {
+    const { server, policy } = this.setup;
+    this.endpoint.onFirstCatalog = findingsLogger(policy.name, server, state.log);
+    return startCleanup(this.endpoint, state, fleet);
+  }
+}
+
+function limitsOf({ server, policy }: ServerSetup, { config, command }: Hosting): UpstreamLimits {
+  const serving = command === "serve";
   // A process is not stopped for idleness while one of its handles could still be live.
   const idleMs = server.idle ?? Math.max(30 * MINUTE, ...policy.kinds.map(({ ttlMs }) => ttlMs + MINUTE));
-  const options = {
-    shared: serving && server.shared,
-    singleClient: !serving,
+  return {
     // The client of `wrap` has its own limit, and cancels a call that it gives up.
     timeoutMs: server.timeout ?? (serving ? DEFAULT_SILENCE_MS : Number.POSITIVE_INFINITY),
     limits: messageLimitsOf(config.limits),
     idleMs: serving ? idleMs : Number.POSITIVE_INFINITY,
+    maxProcesses: server.maxProcesses,
   };
+}
 
-  const { accounts } = credentials;
-  const remote = server.url && {
-    ...options,
-    name,
-    urls: server.url,
-    credentials,
-    vault: state.vault,
-    resumeSessions: serving,
-  };
-  const upstream = remote
-    ? accounts
-      ? new AccountReplicas(remote, accounts)
-      : new Replicas(remote)
-    : new Processes(
-        launcher(name, server, hosting),
-        options,
-        server.maxProcesses,
-        server.userKey && new UserKeys(state.vault, name),
-      );
-
-  const endpoint =
-    upstream instanceof AccountReplicas
-      ? new AccountEndpoint(guard, policy, upstream, state.log, config.approvals.wait ?? CONSOLE_WAIT_MS)
-      : new Endpoint(guard, policy, upstream, state.log);
-  endpoint.onFirstCatalog = findingsLogger(name, server, state.log);
-  const stopCleanup = startCleanup(endpoint, state, hosting.fleet);
-  const close = () => {
-    stopCleanup();
-    return upstream.close();
-  };
-  return { endpoint, close };
+function upstreamFor(setup: ServerSetup, hosting: Hosting): Upstream {
+  const { server, credentials } = setup;
+  const { name } = setup.policy;
+  const { vault } = hosting.state;
+  const serving = hosting.command === "serve";
+  const options = { ...limitsOf(setup, hosting), shared: serving && server.shared, singleClient: !serving };
+  if (server.url) {
+    const remote = { ...options, name, urls: server.url, credentials, vault, resumeSessions: serving };
+    return credentials.accounts ? new AccountReplicas(remote, credentials.accounts) : new Replicas(remote);
+  }
+  const keys = server.userKey && new UserKeys(vault, name);
+  return new Processes(launcher(name, server, hosting), options, server.maxProcesses, keys);
 }
 
 function launcher(name: string, server: ServerConfig, { config, state, command }: Hosting): Launch {

@@ -12,12 +12,14 @@ import { announcedConsole } from "./console-address.js";
 
 import type { State } from "./state.js";
 
+export type HostedPolicy = Pick<Policy, "findConsole" | "hasConversations">;
+
 /** Apart from state.ts, so that a command which only opens the store loads neither the guard nor the schemas. */
-export function createGuard(
-  config: Config,
-  state: State,
-  hosted: Pick<Policy, "findConsole" | "hasConversations"> = {},
-): Guard {
+export function createGuard(config: Config, state: State, hosted: HostedPolicy = {}): Guard {
+  return new Guard({ ...state, policy: guardPolicyOf(config, state, hosted) });
+}
+
+export function guardPolicyOf(config: Config, state: State, hosted: HostedPolicy): Policy {
   const own = loadClassifier(config);
   const namesGuardFiles = namesAnyOf(
     [stateFolder(), config.file ?? [], lockPathOf(config) ?? [], own?.path ?? []].flat(),
@@ -30,14 +32,11 @@ export function createGuard(
       return principal !== LOCAL_USER && command !== undefined && !shared;
     },
   );
-  return new Guard({
-    ...state,
-    policy: {
-      ...policyOf(config),
-      classifier: own?.classify,
-      namesOwnFiles,
-      findConsole: () => announcedConsole(state.vault),
-      ...hosted,
-    },
-  });
+  return {
+    ...policyOf(config),
+    classifier: own?.classify,
+    namesOwnFiles,
+    findConsole: () => announcedConsole(state.vault),
+    ...hosted,
+  };
 }

@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
+import { isDeepStrictEqual } from "node:util";
 import { createAuthenticator } from "../auth/inbound/authenticator.js";
-import { createCredentials } from "../auth/outbound/credentials.js";
 import { Drain } from "../cluster/drain.js";
 import { Fleet, type FleetOptions } from "../cluster/fleet.js";
 import { replay } from "../cluster/forwarded.js";
@@ -13,12 +13,13 @@ import { KB } from "../core/size.js";
 import type { Guard } from "../guard/guard.js";
 import { MemoryBudget } from "../proxy/budget.js";
 import { CombinedRoute, combinedResource } from "../proxy/combined/route.js";
-import { McpRoute } from "../proxy/http/mcp-route.js";
 import { Origins } from "../proxy/http/origins.js";
-import { createRouter, METADATA_PATH, type Pages } from "../proxy/http/router.js";
+import { ByPublicUrl } from "../proxy/http/public-urls.js";
+import { type Admitter, OpenRequests } from "../proxy/http/request-access.js";
+import { createRouter, type Pages } from "../proxy/http/router.js";
 import { memoryOf, messageLimitsOf } from "./config/limits.js";
 import type { Config } from "./config/schema.js";
-import { openEndpoint } from "./endpoints.js";
+import { locationOf, routeLimitsOf, ServedServers, type ServerChanges } from "./served.js";
 import type { State } from "./state.js";
 
 /** How long calls get to finish at shutdown. With no other replica to take new ones, that time is an outage. */
@@ -29,121 +30,138 @@ const QUIET_MS = 1.5 * SECOND;
 export interface Gateway {
   /** Where the socket is. */
   listening: string;
+  /** The public address that the console and links have. */
+  url: string;
   /** Each server's public URL, by name. */
-  urls: Record<string, string>;
+  readonly urls: Record<string, string>;
+  /** Serves by another configuration from now on. If it throws, nothing has changed. */
+  configure(config: Config): ServerChanges;
   close(): Promise<void>;
 }
 
 /** The HTTP gateway: each configured server at `/<name>/mcp`, and all of them at `/mcp`. */
 export async function serve(
-  config: Config,
+  initial: Config,
   guard: Guard,
   state: State,
-  pagesAt?: (publicUrl: string, listening: URL) => Pages,
+  pagesAt?: (config: Config, publicUrl: string, listening: URL) => Pages | undefined,
 ): Promise<Gateway> {
-  const { clientTimeout, openRequests } = config.limits;
+  // These last as long as the process.
   const http = createServer({
     // Node's default of 16 KB leaves no room beside the longest token that is accepted.
     maxHeaderSize: 32 * KB,
     // Longer than the minute for which load balancers keep a connection, so that they are the ones to close it.
     keepAliveTimeout: 65 * SECOND,
-    // Node answers 408 to a client that sends too slowly, whether or not it has said who it is.
-    requestTimeout: clientTimeout,
-    headersTimeout: clientTimeout,
-    connectionsCheckingInterval: Math.min(clientTimeout, SECOND),
+    connectionsCheckingInterval: Math.min(initial.limits.clientTimeout, SECOND),
   });
-  const { host, port } = config.listen;
+  const { host, port } = initial.listen;
   const drain = new Drain(http);
-  const hop = hopAddressOf(config);
-  const drainMs = config.drain ?? (hop ? DRAIN_MS.inFleet : DRAIN_MS.alone);
+  const hop = hopAddressOf(initial);
+  const drainMs = initial.drain ?? (hop ? DRAIN_MS.inFleet : DRAIN_MS.alone);
   const serveForwarded: FleetOptions["serve"] = (forwarded, exchange) =>
-    replay(http, new URL(publicUrl).host, forwarded, exchange);
+    replay(http, routers.at(forwarded.host).host, forwarded, exchange);
   const fleet: Fleet | undefined =
     hop &&
     (await Fleet.join(state, {
       hop,
       drainMs,
-      name: config.url?.replace(/\/+$/, "") ?? "",
+      name: withoutFinalSlash(initial.url ?? ""),
       serve: serveForwarded,
     }).catch((error) => Promise.reject(Object.assign(error, { setting: "hop" }))));
   await once(http.listen(port, bareHost(host)), "listening");
   const listening = `http://${host}:${(http.address() as AddressInfo).port}`;
-  const publicUrl = (config.url ?? listening).replace(/\/+$/, "");
+  const publicUrl = withoutFinalSlash(initial.url ?? listening);
+  const servers = new ServedServers({ guard, state, fleet, command: "serve" }, publicUrl);
+  const budget = new MemoryBudget(0, 0);
+  const open = new OpenRequests(state.audit);
 
-  const addressOf = (path: string) => {
-    const { origin, pathname } = new URL(publicUrl + path);
-    const metadataUrl = config.auth.issuers.length > 0 ? origin + METADATA_PATH + pathname : undefined;
-    return { url: publicUrl + path, metadataUrl };
-  };
-  const routeLimits = {
-    sessions: config.limits.sessions,
-    clientTimeoutMs: clientTimeout,
-    listWaitMs: config.limits.listWait,
-    limiter: guard.limiter,
-  };
-
-  const servers = Object.entries(config.servers).map(([name, server]) => {
-    const credentials = createCredentials({ ...server, name }, { ...state, publicUrl });
-    const { endpoint, close } = openEndpoint(name, server, credentials, {
-      config,
-      guard,
-      state,
-      fleet,
-      command: "serve",
-    });
-    const { audience, allow, scopes } = server;
-    const resource = { name, ...addressOf(`/${name}/mcp`), audience, allow, scopes };
-    const toolScopes = new Map(
-      Object.entries(server.tools).flatMap(([tool, { scopes }]) => (scopes ? [[tool, scopes]] : [])),
-    );
-    return { route: new McpRoute(endpoint, resource, toolScopes, state.vault, routeLimits), close };
+  // These follow the configuration.
+  let config = initial;
+  let authenticator = createAuthenticator(config.auth, state);
+  let pages: Pages | undefined;
+  let routers: ByPublicUrl<RequestListener>;
+  const combined = new CombinedRoute({
+    routes: () => servers.routes,
+    limits: () => routeLimitsOf(config, guard),
+    vault: state.vault,
+    fleet,
+    serve: serveForwarded,
   });
 
-  const routes = servers.map(({ route }) => route);
-  const combined = {
-    route: new CombinedRoute({
-      routes: () => routes,
-      limits: () => routeLimits,
-      vault: state.vault,
-      fleet,
-      serve: serveForwarded,
-    }),
-    resource: combinedResource(
-      addressOf("/mcp"),
-      routes.map(({ resource }) => resource),
-    ),
-  };
-  const pages = pagesAt?.(publicUrl, new URL(listening));
-  const origins = new Origins(new URL(publicUrl), new URL(listening), config.origins);
-  const authenticator = createAuthenticator(config.auth, state);
-  const isDraining = () => drain.started;
-  // The guard counts calls and streams. The other half is for uploads, unread answers and cancellations.
-  const budget = new MemoryBudget(memoryOf(config.limits), 2 * openRequests);
-  const limits = { message: messageLimitsOf(config.limits), clientTimeoutMs: clientTimeout };
-  drain.serve(
-    createRouter({
-      budget,
-      limits,
-      routes,
-      combined,
-      pages,
-      fleet,
-      isDraining,
-      origins,
-      authenticator,
-      state,
-    }),
-  );
+  function configure(next: Config): ServerChanges {
+    // An authenticator holds its issuers' keys, and an issuer may be away just now.
+    const isSameAuth = isDeepStrictEqual(next.auth, config.auth);
+    const nextAuthenticator = isSameAuth ? authenticator : createAuthenticator(next.auth, state);
+    const nextPages = pagesAt?.(next, publicUrl, new URL(listening));
+    const changes = servers.configure(next);
+
+    // Nothing below can fail.
+    [config, authenticator, pages] = [next, nextAuthenticator, nextPages];
+    // Node answers 408 to a client that sends too slowly, whether or not it has said who it is.
+    http.requestTimeout = http.headersTimeout = config.limits.clientTimeout;
+    // The guard counts calls and streams. The other half is for uploads, unread answers and cancellations.
+    budget.setLimits(memoryOf(config.limits), 2 * config.limits.openRequests);
+    mount();
+    combined.followLimits();
+    if (Object.values(changes).flat().length > 0) combined.announceChanges();
+    return changes;
+  }
+
+  /** Makes a router for each public address. They share the routes, and differ in `Host`, `Origin` and audiences. */
+  function mount(): void {
+    const admitter: Admitter = { authenticator, resources: new Map() };
+    const limits = { message: messageLimitsOf(config.limits), clientTimeoutMs: config.limits.clientTimeout };
+    routers = new ByPublicUrl([publicUrl, ...config.otherUrls.map(withoutFinalSlash)], (url) => {
+      const routes = servers.routes.map((route) => ({
+        route,
+        resource: { ...route.resource, ...locationOf(`${url}/${route.resource.name}/mcp`, config) },
+      }));
+      const all = combinedResource(
+        locationOf(`${url}/mcp`, config),
+        routes.map(({ resource }) => resource),
+      );
+      for (const resource of [all, ...(all.members ?? [])]) admitter.resources.set(resource.url, resource);
+      return createRouter({
+        routes,
+        combined: { route: combined, resource: all },
+        pages: url === publicUrl ? pages : undefined,
+        origins: new Origins(new URL(url), new URL(listening), config.origins),
+        onAdmitted: (access) => open.add(access, admitter),
+        isDraining: () => drain.started,
+        authenticator,
+        budget,
+        limits,
+        fleet,
+        state,
+      });
+    });
+    open.review(admitter);
+  }
+
+  configure(initial);
+  servers.onGone = mount;
+  drain.serve((request, response) => routers.at(request.headers.host).value(request, response));
 
   return {
     listening,
-    urls: Object.fromEntries(routes.map(({ resource }) => [resource.name, resource.url])),
+    url: publicUrl,
+    get urls() {
+      return Object.fromEntries(
+        Object.keys(config.servers).map((name) => [name, `${publicUrl}/${name}/mcp`]),
+      );
+    },
+    configure,
     async close() {
       fleet?.drain();
       await drain.run({ limitMs: drainMs, quietMs: fleet ? QUIET_MS : 0 });
-      for (const route of [combined.route, ...routes]) route.close();
+      combined.close();
+      const closing = servers.close();
       http.closeAllConnections();
-      await Promise.all([fleet?.leave(), ...servers.map(({ close }) => close())]);
+      await Promise.all([fleet?.leave(), closing]);
     },
   };
+}
+
+function withoutFinalSlash(url: string): string {
+  return url.replace(/\/+$/, "");
 }

@@ -13,6 +13,8 @@ const SLOW_RUN_MICROSECONDS = 200_000;
 const HOOK_RUNS_CACHED = 0.1;
 
 const command = /^[a-z]+$/.exec(process.argv[2] ?? "")?.[0] ?? "help";
+// `serve` reloads on SIGHUP, which must not end it while it loads. It has not read its configuration yet.
+if (command === "serve") process.on("SIGHUP", () => {});
 run(command === "hook" ? BUNDLES.hook : BUNDLES.commands);
 
 function run(bundle: string): void {

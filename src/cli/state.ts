@@ -103,8 +103,8 @@ export function durationOption(text: string): number {
 }
 
 /** Ends when the process is asked to stop. */
-export function stopRequested(): Promise<void> {
+export function stopRequested(signals = ["SIGINT", "SIGTERM", "SIGHUP"]): Promise<void> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => resolve());
+    for (const signal of signals) process.once(signal, () => resolve());
   });
 }

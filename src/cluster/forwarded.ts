@@ -12,6 +12,8 @@ type Headers = Record<string, string>;
 export type ForwardedRequest = {
   method: string;
   path: string;
+  /** The `Host` that the client sent, which says which public name it used. Earlier releases leave it out. */
+  host?: string;
   headers: Headers;
   body: string;
   /** Set on the copy that `/mcp` makes for one of its servers. No client can set it. */
@@ -31,7 +33,13 @@ export function toForwarded(
   { method = "", url = "", headers }: IncomingMessage,
   message?: Message,
 ): ForwardedRequest {
-  return { method, path: url, headers: portable(headers), body: message ? stringifyJson(message) : "" };
+  return {
+    method,
+    path: url,
+    host: headers.host,
+    headers: portable(headers),
+    body: message ? stringifyJson(message) : "",
+  };
 }
 
 /** A forwarded request is served where it is, so none can go round in a circle. */

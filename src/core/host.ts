@@ -6,3 +6,8 @@ export function bareHost(host: string): string {
 export function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
+
+/** The values of `Host` that mean this URL. A client may spell out the default port. */
+export function hostHeadersOf({ host, port, protocol }: URL): string[] {
+  return port ? [host] : [host, `${host}:${protocol === "https:" ? 443 : 80}`];
+}

@@ -20,6 +20,8 @@ export interface Call {
   approved?: boolean;
   /** Aborts when the client has cancelled or left. */
   signal: CancelSignal;
+  /** Brings `server.policy` up to date, since a call can wait past a reload. Refuses if the caller has lost access. */
+  refresh?(): void;
 }
 
 /** The way back to the client while its request is open. */

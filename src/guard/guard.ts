@@ -61,6 +61,14 @@ export class Guard {
     };
   }
 
+  /** Holds from now on, also for calls that wait for a person. What has been counted stays counted. */
+  configure(policy: Policy): void {
+    this.#services.policy = policy;
+    if (!policy.limits || !this.limiter) return;
+    this.limiter.limits = policy.limits;
+    this.#services.quota?.setLimit(policy.limits.handles);
+  }
+
   /** The reply for the client. Rejects only with the reason of `call.signal`, or with what the host threw. */
   handle(call: Call): Promise<Reply> {
     return this.#handle(call);

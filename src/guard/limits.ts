@@ -28,7 +28,7 @@ export class Limiter {
   readonly #open = new Map<string, number>();
 
   constructor(
-    private readonly limits: Limits,
+    public limits: Limits,
     private readonly now = () => performance.now(),
   ) {}
 

@@ -10,6 +10,7 @@ import type { Services } from "./services.js";
 
 /** One call, from the client to the server and back. `answer` is a person's, when the call has waited for one. */
 export async function guardCall(services: Services, call: Call, answer?: Answer): Promise<Reply> {
+  call.refresh?.();
   const tools = await pinnedTools(services, call);
   if (tools) call.client.checkTransport?.(tools);
 

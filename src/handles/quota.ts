@@ -94,15 +94,23 @@ export class HandleQuota {
     memoMethod: () => ({ spare: 0, minting: 0, recountAfter: 0 }),
   });
   readonly #mutex = new KeyedMutex();
-  /** A process reserves a hundredth of the places at a time, so most mints do not touch the store's usage. */
-  readonly #batch: number;
 
   constructor(
     private readonly vault: Vault,
-    private readonly limit: number,
+    private limit: number,
     private readonly scope = ALL_HANDLES,
-  ) {
-    this.#batch = Math.floor(limit / 100);
+  ) {}
+
+  /** A process reserves a hundredth of the places at a time, so most mints do not touch the store's usage. */
+  get #batch(): number {
+    return Math.floor(this.limit / 100);
+  }
+
+  /** Places that were reserved under a higher limit are given up. The next recount frees them. */
+  setLimit(limit: number): void {
+    if (limit < this.limit)
+      for (const account of this.#accounts.values()) account.spare = Math.min(account.spare, 0);
+    this.limit = limit;
   }
 
   keyOf(owner: string): string {

@@ -32,10 +32,17 @@ export class MemoryBudget {
   readonly #pool: Pool;
 
   constructor(
-    bytes: number,
-    private readonly maxRequests: number,
+    private bytes: number,
+    private maxRequests: number,
   ) {
     this.#pool = { free: bytes, accounts: new Map() };
+  }
+
+  /** What is held stays held. */
+  setLimits(bytes: number, maxRequests: number): void {
+    this.#pool.free += bytes - this.bytes;
+    this.bytes = bytes;
+    this.maxRequests = maxRequests;
   }
 
   /** For one HTTP request. The caller must `release` it. */

@@ -21,6 +21,8 @@ import { bridge } from "./bridge/bridge.js";
 import { forgetClientRoots, withClientRoots } from "./bridge/client-roots.js";
 import { enveloped } from "./bridge/envelope.js";
 import { taskErrorFor } from "./bridge/unknown-task.js";
+import { whenIdle } from "./idle.js";
+import { listenAcrossReloads } from "./listen.js";
 import { NotificationQueue } from "./notification-queue.js";
 import { type ClientStream, NO_BACK_CHANNEL, type Peer, type Send } from "./peer.js";
 import type { Session } from "./session.js";
@@ -38,7 +40,12 @@ export interface CallContext {
   clientStream?: ClientStream;
   paramHeaders?: Record<string, string>;
   checkTransport?(catalog: Catalog): void;
+  /** Throws a refusal if the caller has lost access since the request came. */
+  checkAccess?(): void;
 }
+
+/** What a reload has done to a server: changed its rules, put other processes or URLs in its place, or closed it. */
+export type EndpointChange = "rules" | "replaced" | "closed";
 
 type ServerContext = Pick<CallContext, "peer" | "session" | "paramHeaders" | "clientStream">;
 
@@ -46,26 +53,67 @@ type ServerContext = Pick<CallContext, "peer" | "session" | "paramHeaders" | "cl
 export class Endpoint {
   /** Called once, with the first catalog that a client's request leads to. */
   onFirstCatalog?: (catalog: Catalog) => void;
+  readonly #watchers = new Set<(change: EndpointChange) => void>();
+  /** Upstreams that have been replaced, and are finishing their calls. */
+  readonly #replaced = new Set<Upstream>();
 
   constructor(
-    private readonly guard: Guard,
-    readonly policy: ServerPolicy,
-    readonly upstream: Upstream,
+    protected readonly guard: Guard,
+    public policy: ServerPolicy,
+    public upstream: Upstream,
     private readonly log: Log,
   ) {}
 
+  get isBusy(): boolean {
+    return [this.upstream, ...this.#replaced].some(({ isBusy }) => isBusy);
+  }
+
+  /** New calls go by these, and clients are told to list again. */
+  configure(policy: ServerPolicy, upstream: Upstream): void {
+    const before = this.upstream;
+    this.policy = policy;
+    this.upstream = upstream;
+    // What was withheld from the cached lists was judged by the old pins.
+    before.subscribers.dropCatalogs();
+    if (upstream !== before) this.#retire(before);
+    this.#announce(upstream === before ? "rules" : "replaced");
+  }
+
+  /** Returns the function that stops. */
+  watch(watcher: (change: EndpointChange) => void): () => void {
+    this.#watchers.add(watcher);
+    return () => void this.#watchers.delete(watcher);
+  }
+
+  async close(): Promise<void> {
+    this.#announce("closed");
+    await Promise.all([this.upstream, ...this.#replaced].map((upstream) => upstream.close()));
+  }
+
   /** Undefined when the client has cancelled, and must get no reply. */
   request(message: Request, context: CallContext): Promise<Reply | undefined> {
+    if (message.method === "subscriptions/listen")
+      return listenAcrossReloads(this, message, context, (own) => this.answer(message, own, this.upstream));
+    const { upstream } = this;
+    upstream.requests++;
+    return this.answer(message, context, upstream).finally(() => upstream.requests--);
+  }
+
+  /** Answers from the upstream that the request was taken for. */
+  protected answer(message: Request, context: CallContext, upstream: Upstream): Promise<Reply | undefined> {
     const { peer, session, send } = context;
-    if (!peer.capabilities.roots) return this.#guarded(message, context);
+    if (!peer.capabilities.roots) return this.#guarded(message, context, upstream);
     const ask = session && send && session.askThrough.bind(session, send);
-    return withClientRoots(
-      { request: message, peer, upstream: this.upstream, session, ask },
-      (request, peer) => this.#guarded({ ...request, id: message.id }, { ...context, peer }),
+    return withClientRoots({ request: message, peer, upstream, session, ask }, (request, peer) =>
+      this.#guarded({ ...request, id: message.id }, { ...context, peer }, upstream),
     );
   }
 
-  async #guarded({ id, ...request }: Request, context: CallContext): Promise<Reply | undefined> {
+  async #guarded(
+    { id, ...request }: Request,
+    context: CallContext,
+    upstream: Upstream,
+  ): Promise<Reply | undefined> {
     const { peer, session, signal, send, checkTransport } = context;
     // The server knows a subscription by the connection's id for it.
     const withOwnId = <T extends JsonObject | undefined>(holder: T) =>
@@ -83,16 +131,17 @@ export class Endpoint {
         ((question: Invocation, until: AbortSignal) => session.askThrough(send, question, until)),
     };
     try {
-      const call = {
-        principal: peer.caller.principal,
-        request,
-        client,
-        signal,
-        server: this.serverFor(context),
+      const server = this.serverFor(context, upstream);
+      if (request.params?.requestState !== undefined) this.#reachReplaced(server, context);
+      const refresh = () => {
+        context.checkAccess?.();
+        server.policy = this.policy;
       };
+      const call = { principal: peer.caller.principal, request, client, signal, server, refresh };
       const { result, error } = await this.guard.handle(call);
       if (signal.aborted) return undefined;
       if (error) return { error: taskErrorFor(request, peer, error) };
+      if (session && request.method.endsWith("/list")) session.listed.add(request.method.split("/")[0] ?? "");
       if (this.onFirstCatalog && request.method.startsWith("tools/")) this.#reportCatalog(call.server);
       return { result: withOwnId(result) };
     } catch (error) {
@@ -155,17 +204,18 @@ export class Endpoint {
   }
 
   /** The server as one client reaches it, unguarded. */
-  serverFor(context: ServerContext): Server {
-    const { upstream, policy } = this;
+  serverFor(context: ServerContext, upstream = this.upstream): Server {
+    const { policy } = this;
     const { peer } = context;
     const route = async (instance?: string): Promise<Route | undefined> => {
       const connection = await upstream.connect(peer, instance);
       if (!connection) return undefined;
       const site = upstream.siteOf(connection);
-      const send: Route["send"] = (request, exchange) => this.#send(request, exchange, connection, context);
+      const send: Route["send"] = (request, exchange) =>
+        this.#send(request, exchange, { upstream, connection }, context);
       return { instance: site.instance, ownProcess: site.ownProcess, send };
     };
-    const query = (request: Invocation) => this.#query(request, peer);
+    const query = (request: Invocation) => this.#query(request, peer, upstream);
     return { policy, host: upstream.host, catalog: upstream.catalogFor(peer), route, query };
   }
 
@@ -173,10 +223,9 @@ export class Endpoint {
   async #send(
     request: Invocation,
     exchange: Exchange,
-    connection: Connection,
+    { upstream, connection }: { upstream: Upstream; connection: Connection },
     context: ServerContext,
   ): Promise<Reply> {
-    const { upstream } = this;
     const { peer, session, paramHeaders, clientStream } = context;
     const { caller } = peer;
     let notifications: NotificationQueue | undefined;
@@ -207,14 +256,35 @@ export class Endpoint {
   }
 
   /** Sends a request of the guard's own. */
-  async #query(request: Invocation, peer: Peer, delivery = 1): Promise<Reply> {
+  async #query(request: Invocation, peer: Peer, upstream: Upstream, delivery = 1): Promise<Reply> {
     const exchange = { ...NO_BACK_CHANNEL, signal: new Cancellation() };
-    const route = (await this.serverFor({ peer }).route()) as Route;
+    const route = (await this.serverFor({ peer }, upstream).route()) as Route;
     return route.send(peer.era === 2026 ? enveloped(request, peer) : request, exchange).catch((error) => {
       if (error instanceof Undelivered && delivery < MAX_DELIVERIES)
-        return this.#query(request, peer, delivery + 1);
+        return this.#query(request, peer, upstream, delivery + 1);
       throw error;
     });
+  }
+
+  /** The next round of a call goes to the instance that asked the last, even if that has been replaced since. */
+  #reachReplaced(server: Server, context: ServerContext): void {
+    for (const upstream of this.#replaced) {
+      const { route } = server;
+      server.route = async (instance) =>
+        (await route(instance)) ?? this.serverFor(context, upstream).route(instance);
+    }
+  }
+
+  #retire(upstream: Upstream): void {
+    this.#replaced.add(upstream);
+    whenIdle(upstream, () => {
+      const forget = () => this.#replaced.delete(upstream);
+      upstream.close().then(forget, forget);
+    });
+  }
+
+  #announce(change: EndpointChange): void {
+    for (const watcher of [...this.#watchers]) watcher(change);
   }
 
   /** No call waits for this. If it fails, the next one tries again. */

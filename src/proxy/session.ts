@@ -3,10 +3,11 @@ import { type JsonObject, sizeOfJson } from "../core/json.js";
 import { randomId } from "../core/keys/random.js";
 import type { Invocation, Message, Reply, Response } from "../core/message.js";
 import type { Principal } from "../core/principal.js";
+import { LIST_CHANGES } from "../core/protocol.js";
 import { MB } from "../core/size.js";
 import type { Site } from "../handles/kind.js";
 import { ChangeSubscription } from "./bridge/change-subscription.js";
-import type { Endpoint } from "./endpoint.js";
+import type { Endpoint, EndpointChange } from "./endpoint.js";
 import { NotificationQueue } from "./notification-queue.js";
 import type { ClientProfile, Listener, Send } from "./peer.js";
 import { SubscribedUris } from "./subscribed-uris.js";
@@ -19,8 +20,11 @@ export class Session implements Listener {
   readonly uris = new SubscribedUris();
   readonly changes: ChangeSubscription = new ChangeSubscription(this);
   logLevel?: string;
+  /** The features whose lists it may hold. One that was not offered must not be announced as changed. */
+  readonly listed = new Set(["tools"]);
   readonly #questions = new Map<string, (reply: Reply) => void>();
-  readonly #leave: () => void;
+  #leave: () => void;
+  readonly #unwatch: () => void;
   #stream?: Send;
   readonly #waiting: { message: Message; bytes: number }[] = [];
   readonly #notifications = new NotificationQueue<Invocation & { from: Site }>(
@@ -35,10 +39,8 @@ export class Session implements Listener {
     private readonly principal: Principal,
     readonly profile: ClientProfile,
   ) {
-    this.#leave = endpoint.upstream.subscribers.join(
-      endpoint.upstream.whoIs({ caller: { principal } }),
-      this,
-    );
+    this.#leave = this.#join();
+    this.#unwatch = endpoint.watch((change) => this.#follow(change));
   }
 
   get capabilities(): JsonObject {
@@ -91,8 +93,24 @@ export class Session implements Listener {
   }
 
   close(): void {
+    this.#unwatch();
     this.#leave();
     this.changes.stop();
+  }
+
+  #join(): () => void {
+    const { upstream } = this.endpoint;
+    return upstream.subscribers.join(upstream.whoIs({ caller: { principal: this.principal } }), this);
+  }
+
+  #follow(change: EndpointChange): void {
+    if (change === "closed") return;
+    if (change === "replaced") {
+      this.#leave();
+      this.changes.stop();
+      this.#leave = this.#join();
+    }
+    for (const { feature, method } of LIST_CHANGES) if (this.listed.has(feature)) this.#send({ method });
   }
 
   readonly #send: Send = (message) => {

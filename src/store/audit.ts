@@ -24,6 +24,8 @@ export interface AuditEvent {
     | "approval.decided"
     | "pin.changed"
     | "pin.accepted"
+    | "config.reloaded"
+    | "config.refused"
     | "console.entered"
     | "account.connected"
     | "account.disconnected"
@@ -77,7 +79,7 @@ export class AuditTrail {
   constructor(
     private readonly vault: Vault,
     private readonly log: Log,
-    private readonly retentionMs = DEFAULT_RETENTION_MS,
+    public retentionMs = DEFAULT_RETENTION_MS,
   ) {}
 
   /** Tells of each event that this process records. */

@@ -16,6 +16,7 @@ it("one user's flood of sessions ends no call of another's, and none of their se
   const endpoint: Loose = {
     policy: { name: "one" },
     upstream: { subscribers: new Subscribers(), whoIs: () => "" },
+    watch: () => () => {},
   };
   const sessions = new Sessions(
     "one",

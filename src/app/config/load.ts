@@ -78,10 +78,8 @@ export function parseYaml<T>(
     const server = serverAt(document, offset);
     return !wants || server === undefined || Object.hasOwn(settings.servers ?? {}, server);
   });
-  const advice = (name: string) =>
-    `The environment variable ${name} is not set. Set it, or write $\${${name}} for the text itself.`;
   if (unset.length > 0)
-    throw new ConfigError(unset.map(({ offset, name }) => at(offset, advice(name))).join("\n"));
+    throw new ConfigError(unset.map(({ offset, problem }) => at(offset, problem)).join("\n"));
 
   const parsed = schema.safeParse(settings, { error: plainWords });
   const lineOf = (path: ConfigPath) => lineCounter.linePos(locate(document, path).offset).line;

@@ -27,6 +27,8 @@ const serverUrl = httpUrl.refine(
   "must not hold a user or password: set `headers`",
 );
 
+const publicUrl = httpUrl.refine((url) => !/[?#]/.test(url), "must have no query or fragment");
+
 const tool = z.strictObject({
   readOnly: flag.optional().describe("Overrides the tool's readOnlyHint."),
   trusted: flag.optional().describe("Overrides the server's `trusted`."),
@@ -107,10 +109,12 @@ export const serverSchema = z
 
 export const configSchema = z.strictObject({
   listen: address.prefault("127.0.0.1:8787").describe("Where `serve` listens. Default: 127.0.0.1:8787."),
-  url: httpUrl
-    .refine((url) => !/[?#]/.test(url), "must have no query or fragment")
-    .optional()
-    .describe("The public address. Default: http://<listen>."),
+  url: publicUrl.optional().describe("The public address. Default: http://<listen>."),
+  otherUrls: oneOrMany(publicUrl)
+    .default([])
+    .describe(
+      "More public addresses for MCP clients, each with its own audiences. The console is at `url` only.",
+    ),
   origins: oneOrMany(httpUrl.transform((url) => new URL(url).origin))
     .default([])
     .describe("Web pages on other origins that may call the gateway."),

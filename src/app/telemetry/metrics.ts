@@ -26,6 +26,11 @@ export class Metrics {
     labelNames: ["server"],
     registers: [this.#registry],
   });
+  readonly #reloaded = new Gauge({
+    name: "handleguard_config_last_reload_successful",
+    help: "0 if the last reload was refused, and else 1.",
+    registers: [this.#registry],
+  });
   readonly #seconds = new Histogram({
     name: "handleguard_call_duration_seconds",
     help: "How long a tool call took, with the server's time.",
@@ -49,7 +54,12 @@ export class Metrics {
         ),
     });
     collectDefaultMetrics({ register: this.#registry });
-    // Prometheus sees an increase only in a series that it has seen before, and the first theft must count.
+    this.#reloaded.set(1);
+    this.addServers(servers);
+  }
+
+  /** Prometheus sees an increase only in a series that it has seen before, and the first theft must count. */
+  addServers(servers: string[]): void {
     for (const server of servers) this.#thefts.inc({ server }, 0);
   }
 
@@ -72,6 +82,7 @@ export class Metrics {
 
   readonly count = ({ event, server = "", kind, code, reason }: AuditEvent): void => {
     this.#events.inc({ server, event });
+    if (event.startsWith("config.")) this.#reloaded.set(event === "config.reloaded" ? 1 : 0);
     if (code === "handle_unknown" && reason === "foreign") this.#thefts.inc({ server });
     if (kind === undefined || (event !== "handle.bound" && code !== "handle_expired")) return;
     if (this.#kinds.size < MAX_KINDS) this.#kinds.add(kind);

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Log } from "../../core/log.js";
 import type { Guard } from "../../guard/guard.js";
 import type { AuditTrail } from "../../store/audit.js";
 import type { Vault } from "../../store/vault.js";
 import type { Config } from "../config/schema.js";
+import type { Metrics } from "./metrics.js";
 import { type FindConsole, onPendingApproval, postTo, showOnDesktop } from "./notify.js";
 
 export interface Observed {
@@ -14,6 +16,7 @@ export interface Observed {
 
 export interface Telemetry {
   metricsUrl?: string;
+  configure(config: Config): void;
   close(): Promise<unknown>;
 }
 
@@ -23,15 +26,26 @@ export async function startTelemetry(
   findConsole: FindConsole,
 ): Promise<Telemetry> {
   const started: { url?: string; close(): Promise<void> }[] = [];
-  if (config.audit.log) audit.listen((event) => log.info(event, "audit"));
+  let announcers = announcersFor(config);
+  audit.listen((event) => {
+    if (config.audit.log) log.info(event, "audit");
+    for (const announce of announcers) announce(event);
+  });
 
-  const { webhook, webhookFormat, desktop } = config.approvals;
-  if (webhook) audit.listen(onPendingApproval(postTo(webhook, webhookFormat, log), findConsole));
-  if (desktop && command === "wrap") audit.listen(onPendingApproval(showOnDesktop(log), findConsole));
+  function announcersFor({ approvals }: Config) {
+    const { webhook, webhookFormat, desktop } = approvals;
+    return [
+      webhook ? postTo(webhook, webhookFormat, log) : [],
+      desktop && command === "wrap" ? showOnDesktop(log) : [],
+    ]
+      .flat()
+      .map((announce) => onPendingApproval(announce, findConsole));
+  }
 
+  let metrics: Metrics | undefined;
   if (config.metrics && command === "serve") {
     const { Metrics } = await import("./metrics.js");
-    const metrics = new Metrics(Object.keys(config.servers), vault);
+    metrics = new Metrics(Object.keys(config.servers), vault);
     guard.observe(metrics.observe);
     audit.listen(metrics.count);
     started.push(await metrics.listen(config.metrics));
@@ -43,6 +57,13 @@ export async function startTelemetry(
   }
   return {
     metricsUrl: started[0]?.url,
+    configure(next) {
+      // They remember which calls they have announced.
+      if (!isDeepStrictEqual(next.approvals, config.approvals)) announcers = announcersFor(next);
+      metrics?.addServers(Object.keys(next.servers));
+      audit.retentionMs = next.audit.retention;
+      config = next;
+    },
     close: () => Promise.all(started.map(({ close }) => close())),
   };
 }

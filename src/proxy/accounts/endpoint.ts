@@ -1,39 +1,46 @@
 import { type JsonObject, objectOf } from "../../core/json.js";
-import type { Log } from "../../core/log.js";
 import { METHOD_NOT_FOUND, type Reply, type Request } from "../../core/message.js";
 import { SERVICE_ISSUER } from "../../core/principal.js";
 import { hasRounds, metaOf, opensLinks } from "../../core/protocol.js";
 import { Refusal } from "../../core/refusal.js";
-import type { Guard } from "../../guard/guard.js";
+import { CONSOLE_WAIT_MS } from "../../guard/approvals/ask.js";
 import type { Limiter } from "../../guard/limits.js";
-import type { ServerPolicy } from "../../guard/policy.js";
 import { enveloped } from "../bridge/envelope.js";
 import { type CallContext, Endpoint } from "../endpoint.js";
+import type { Upstream } from "../upstream/upstream.js";
 import { accountRoundOf, askForAccount, elicitAccount, elicitationRequired, waitInRound } from "./ask.js";
-import type { AccountReplicas } from "./replicas.js";
+import { AccountReplicas } from "./replicas.js";
 import { CONNECT_TOOL, connectedResult, emptyList, standInResult } from "./stand-in.js";
 import { followLists } from "./subscription.js";
 
-/** A server at which each user has their own account. It leads a user who has none to their link. */
+/** An endpoint whose server may be one at which each user has their own account. A reload can change that. */
 export class AccountEndpoint extends Endpoint {
-  readonly #limiter?: Limiter;
+  /** How long an open call waits for a person, if not the default. */
+  waitMs?: number;
 
-  constructor(
-    guard: Guard,
-    policy: ServerPolicy,
-    override readonly upstream: AccountReplicas,
-    log: Log,
-    /** How long an open call waits for a person. */
-    private readonly waitMs: number,
-  ) {
-    super(guard, policy, upstream, log);
-    this.#limiter = guard.limiter;
+  protected override answer(message: Request, context: CallContext, upstream: Upstream) {
+    if (!(upstream instanceof AccountReplicas)) return super.answer(message, context, upstream);
+    const forward = (own: Request, within: CallContext) => super.answer(own, within, upstream);
+    return new AccountCall(upstream, forward, this.waitMs ?? CONSOLE_WAIT_MS, this.guard.limiter).request(
+      message,
+      context,
+    );
   }
+}
 
-  override async request(message: Request, given: CallContext): Promise<Reply | undefined> {
+/** Leads a user who has no account to their link. */
+class AccountCall {
+  constructor(
+    private readonly upstream: AccountReplicas,
+    private readonly forward: Endpoint["request"],
+    private readonly waitMs: number,
+    private readonly limiter?: Limiter,
+  ) {}
+
+  async request(message: Request, given: CallContext): Promise<Reply | undefined> {
     const { caller } = given.peer;
     // It can never have an account, and its refusal says so.
-    if (caller.principal.issuer === SERVICE_ISSUER) return super.request(message, given);
+    if (caller.principal.issuer === SERVICE_ISSUER) return this.forward(message, given);
     try {
       const account = await this.upstream.accountOf(caller.principal);
       const context = { ...given, peer: { ...given.peer, caller: { ...caller, account } } };
@@ -55,7 +62,7 @@ export class AccountEndpoint extends Endpoint {
     const own = peer.caller.account ? undefined : standIn();
     if (own) return this.#counted(context, async () => ({ result: own }));
 
-    const reply = await super.request(message, context);
+    const reply = await this.forward(message, context);
     // The stand-in's greeting has promised every list, which the server need not have.
     const lacksList = reply?.error?.code === METHOD_NOT_FOUND;
     const result = needsAccount(reply) ? standIn() : lacksList ? emptyList(message.method, peer) : undefined;
@@ -80,13 +87,13 @@ export class AccountEndpoint extends Endpoint {
 
   async #attempt(message: Request, context: CallContext): Promise<Reply | undefined> {
     const { method, params } = message;
-    if (method !== "tools/call" || params?.name !== CONNECT_TOOL) return super.request(message, context);
+    if (method !== "tools/call" || params?.name !== CONNECT_TOOL) return this.forward(message, context);
     const { peer } = context;
     // Only the server can say whether it takes the account.
     const listing = { method: "tools/list" };
     const asked =
       peer.caller.account &&
-      super.request({ ...(peer.era === 2026 ? enveloped(listing, peer) : listing), id: message.id }, context);
+      this.forward({ ...(peer.era === 2026 ? enveloped(listing, peer) : listing), id: message.id }, context);
     if (!asked) return this.#counted(context, async () => this.#refusal(context).toReply(method));
     if (needsAccount(await asked)) return this.#refusal(context).toReply(method);
     this.upstream.announceChange(peer.caller.principal);
@@ -102,7 +109,7 @@ export class AccountEndpoint extends Endpoint {
         wasAcknowledged = true;
         return context.send?.(notification);
       };
-      const reply = await super.request(message, { ...context, send: context.send && send });
+      const reply = await this.forward(message, { ...context, send: context.send && send });
       if (!reply || (!needsAccount(reply) && (await this.upstream.accountOf(principal)) === account))
         return reply;
     }
@@ -115,7 +122,7 @@ export class AccountEndpoint extends Endpoint {
 
   /** What the guard never sees counts against the user's limits all the same. */
   async #counted<T>({ peer }: CallContext, work: () => Promise<T>): Promise<T> {
-    const leave = this.#limiter?.enter(peer.caller.principal);
+    const leave = this.limiter?.enter(peer.caller.principal);
     return work().finally(leave);
   }
 }

@@ -72,7 +72,7 @@ export class CombinedRoute {
     setMaxListeners(0, this.#closed.signal);
   }
 
-  async handle(context: HttpContext, resource: Resource, access: MemberAccess): Promise<void> {
+  async handle(context: HttpContext, access: MemberAccess): Promise<void> {
     const { request } = context;
     const { fleet, routes, limits } = this.options;
     const message = request.method === "POST" ? await readCounted(context, limits()) : undefined;
@@ -88,13 +88,19 @@ export class CombinedRoute {
       return;
     }
     const route = routes().find(({ endpoint }) => prefixOf(endpoint.policy.name) === target.prefix);
-    if (!route || !access.mayUse(route.resource)) return this.#unknown(context, target.what, message);
-    if (!fleet || !(await fleet.forward(route.endpoint, context)))
-      await route.namespaced.handle(context, resource);
+    if (!route || !access.mayUse(route.resource) || route.turnsAway(message))
+      return this.#unknown(context, target.what, message);
+    if (!fleet || !(await fleet.forward(route.endpoint, context))) await route.namespaced.handle(context);
   }
 
-  /** After the set of servers has changed. */
+  /** After a reload. */
+  followLimits(): void {
+    this.#sessions.setLimit(this.options.limits().sessions);
+  }
+
+  /** After the servers, or their rules, have changed. */
   announceChanges(): void {
+    this.#stragglers.forgetAnswers();
     for (const stream of [...this.#streams.values()].flatMap((own) => [...own])) {
       stream.followServers();
       stream.announceChanges();
@@ -125,7 +131,7 @@ export class CombinedRoute {
     const open = stateless ? undefined : await this.#sessionFor(context, invocation);
     const fanOut = new FanOut(
       context,
-      () => routes().filter(({ resource }) => mayUse(resource)),
+      () => routes().filter(({ resource, isRemoved }) => !isRemoved && mayUse(resource)),
       this.options,
     );
     const tellAll = () =>

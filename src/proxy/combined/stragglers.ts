@@ -83,6 +83,10 @@ export class Stragglers {
     for (const stream of this.streamsOf(fanOut.principal)) stream.announceChanges(feature);
   }
 
+  forgetAnswers(): void {
+    this.#lateAnswers.clear();
+  }
+
   /** Asks again, ever more rarely, for as long as the user has a client that would hear of it. */
   async #retry(attempt: Attempt): Promise<void> {
     const { fanOut, server } = attempt;

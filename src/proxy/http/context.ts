@@ -5,6 +5,7 @@ import { type MessageLimits, tooLarge } from "../../core/message-limits.js";
 import type { Principal } from "../../core/principal.js";
 import type { Reservation } from "../budget.js";
 import { HttpError, readBody } from "./reading.js";
+import type { RequestAccess } from "./request-access.js";
 import { ResponseWriter } from "./response-writer.js";
 
 export interface HttpLimits {
@@ -20,16 +21,18 @@ export class HttpContext {
   /** False once the client can come back for the answer. */
   cancelsOnDisconnect = true;
   readonly writer: ResponseWriter;
+  readonly principal: Principal;
   /** Set once it has been read, so that an error can carry its id. */
   message?: Message;
 
   constructor(
     readonly request: IncomingMessage,
     readonly response: ServerResponse,
-    readonly principal: Principal,
+    readonly access: RequestAccess,
     readonly reservation: Reservation,
     private readonly limits: HttpLimits,
   ) {
+    this.principal = access.principal;
     this.writer = new ResponseWriter(response, reservation, limits.clientTimeoutMs);
     // Output counts against the caller until it has been read or given up.
     const release = reservation.keep();
@@ -38,6 +41,7 @@ export class HttpContext {
       if (closed) return;
       closed = true;
       release();
+      access.onEnd?.();
       if (!response.writableEnded && this.cancelsOnDisconnect) this.signal.abort();
     });
     if (!response.socket) {

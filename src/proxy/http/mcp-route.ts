@@ -15,7 +15,7 @@ import {
   RpcError,
   UNSUPPORTED_VERSION,
 } from "../../core/message.js";
-import type { Catalog, Era } from "../../core/protocol.js";
+import { type Catalog, type Era, hasRounds } from "../../core/protocol.js";
 import { Refusal } from "../../core/refusal.js";
 import type { Limiter } from "../../guard/limits.js";
 import { patternFor } from "../../guard/tool-patterns.js";
@@ -46,8 +46,16 @@ export interface RouteLimits {
   limiter?: Limiter;
 }
 
+export interface RouteSettings {
+  resource: Resource;
+  toolScopes: ReadonlyMap<string, readonly string[]>;
+  limits: RouteLimits;
+}
+
 /** Streamable HTTP for one server, in both eras: on its own path or, with a `namespace`, at `/mcp`. */
 export class McpRoute {
+  /** Its server has left the configuration, and is finishing its calls. */
+  isRemoved = false;
   readonly #sessions: Sessions;
   readonly #resumption: Resumption;
   /** The open responses that may be event streams, and whether each has been open for a whole `PING_MS`. */
@@ -57,12 +65,11 @@ export class McpRoute {
 
   constructor(
     readonly endpoint: Endpoint,
-    readonly resource: Resource,
-    private readonly toolScopes: ReadonlyMap<string, readonly string[]>,
+    private settings: RouteSettings,
     private readonly vault: Vault,
-    private readonly limits: RouteLimits,
     private readonly namespace?: Namespace,
   ) {
+    const { limits } = settings;
     this.#sessions = new Sessions(
       namespace ? COMBINED_NAME : endpoint.policy.name,
       (principal, profile) => new Session(endpoint, principal, profile),
@@ -74,15 +81,37 @@ export class McpRoute {
 
   /** The same server at `/mcp`. */
   get namespaced(): McpRoute {
-    const { endpoint, resource, toolScopes, vault, limits } = this;
-    this.#namespaced ??= new McpRoute(endpoint, resource, toolScopes, vault, limits, new Namespace(endpoint));
+    const { endpoint, settings, vault } = this;
+    this.#namespaced ??= new McpRoute(endpoint, settings, vault, new Namespace(endpoint));
     return this.#namespaced;
   }
 
-  /** `resource` is the one that the client came to. */
-  async handle(context: HttpContext, resource = this.resource): Promise<void> {
+  get resource(): Resource {
+    return this.settings.resource;
+  }
+
+  get isBusy(): boolean {
+    return this.endpoint.isBusy || this.#resumption.isBusy || this.#namespaced?.isBusy === true;
+  }
+
+  /** Its sessions and streams go on. */
+  configure(settings: RouteSettings): void {
+    this.settings = settings;
+    this.#sessions.setLimit(settings.limits.sessions);
+    this.#resumption.graceMs = settings.limits.clientTimeoutMs;
+    this.#namespaced?.configure(settings);
+  }
+
+  /** A removed server takes only what belongs to a call that has begun. The guard checks a `requestState`. */
+  turnsAway(message?: Message): boolean {
+    if (!this.isRemoved || !message || !isRequest(message)) return false;
+    return !hasRounds(message.method) || message.params?.requestState === undefined;
+  }
+
+  async handle(context: HttpContext): Promise<void> {
     const { request, response, principal } = context;
-    if (request.method === "POST") return this.#post(context, resource);
+    context.access.tieTo(this);
+    if (request.method === "POST") return this.#post(context);
     const open =
       request.method === "GET" || request.method === "DELETE" ? await this.#sessionOf(context) : undefined;
     if (!open) throw new HttpError(405, "Use POST.", { allow: "POST" });
@@ -97,10 +126,10 @@ export class McpRoute {
     this.#namespaced?.close();
   }
 
-  async #post(context: HttpContext, resource: Resource): Promise<void> {
+  async #post(context: HttpContext): Promise<void> {
     const { request, response, principal, reservation } = context;
     const { namespace } = this;
-    const message = context.message ?? (await readCounted(context, this.limits));
+    const message = context.message ?? (await readCounted(context, this.settings.limits));
     if (isResponse(message)) {
       const open = await this.#sessionOf(context);
       if (!open)
@@ -109,33 +138,26 @@ export class McpRoute {
       return void response.writeHead(202).end();
     }
 
+    if (this.turnsAway(message)) throw new HttpError(404, "This server has been removed from the gateway.");
     const stateless = validateHeaders(request.headers, message, isRequest(message));
     const open = stateless ? undefined : await this.#sessionFor(message, context);
     const { era, version, capabilities, info } = stateless ?? open?.session.profile ?? UNINITIALIZED_CLIENT;
     const caller = { principal, token: bearerToken(request.headers.authorization), reservation };
     const peer = { era, version, capabilities, info, caller };
     const own = namespace ? await translated(namespace, message, peer, context, open) : message;
-    if (isRequest(own)) return this.#request(context, resource, own, peer, open);
+    if (isRequest(own)) return this.#request(context, own, peer, open);
 
     if (message.method === "notifications/cancelled") open?.inFlight.cancel(message.params?.requestId);
     await this.endpoint.notify(own, peer);
     response.writeHead(202).end();
   }
 
-  async #request(
-    context: HttpContext,
-    resource: Resource,
-    message: Request,
-    peer: Peer,
-    open?: OpenSession,
-  ): Promise<void> {
+  async #request(context: HttpContext, message: Request, peer: Peer, open?: OpenSession): Promise<void> {
     const { request, principal, writer, signal } = context;
     const { headers } = request;
     const accepts = requireAccepts(context);
-    const scopes =
-      message.method === "tools/call" &&
-      this.toolScopes.get(patternFor(this.toolScopes, stringOf(message.params?.name)) ?? "");
-    if (scopes) requireScopes(principal, scopes, resource);
+    const scopes = this.#scopesFor(message);
+    if (scopes) requireScopes(principal, scopes, context.access.resource);
     if (request.socket.destroyed) return;
 
     // Nobody would come back for the answer to a copy.
@@ -157,6 +179,7 @@ export class McpRoute {
             catalog,
             peer.era === 2026,
           ),
+        checkAccess: () => context.access.check(this.#scopesFor(message)),
       });
     let reply: Reply | undefined;
     if (accepts.events) this.#streams.set(output, false);
@@ -173,6 +196,12 @@ export class McpRoute {
       return this.#resumption.end(open, stream, reply && { id: message.id, ...reply }, message.method);
     if (!reply) return writer.endStream();
     sendReply(context, message, reply, peer.era, accepts);
+  }
+
+  #scopesFor({ method, params }: Request): readonly string[] | undefined {
+    const { toolScopes } = this.settings;
+    if (method !== "tools/call") return undefined;
+    return toolScopes.get(patternFor(toolScopes, stringOf(params?.name)) ?? "");
   }
 
   #outward(send: Send): Send {
@@ -192,7 +221,7 @@ export class McpRoute {
   /** The 2025 stream for what belongs to no request. A newer one replaces it. */
   #stream(open: OpenSession, { response, writer, principal }: HttpContext): void {
     if (response.destroyed) return;
-    const leave = this.limits.limiter?.enter(principal);
+    const leave = this.settings.limits.limiter?.enter(principal);
     const endStream = () => writer.endStream();
     open.endStream?.();
     open.endStream = endStream;

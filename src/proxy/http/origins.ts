@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { hostHeadersOf } from "../../core/host.js";
 import { HttpError } from "./reading.js";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
@@ -17,12 +18,7 @@ export class Origins {
     const isLocal = [...LOOPBACK, "0.0.0.0", "[::]"].includes(listening.hostname);
     const locals = isLocal ? LOOPBACK.map((name) => new URL(`http://${name}:${listening.port || 80}`)) : [];
     const own = [publicUrl, listening, ...locals];
-    this.#hosts = new Set(
-      own.flatMap(({ host, port, protocol }) => [
-        host,
-        port ? host : `${host}:${protocol === "https:" ? 443 : 80}`,
-      ]),
-    );
+    this.#hosts = new Set(own.flatMap(hostHeadersOf));
     this.#origins = new Set([...own.map(({ origin }) => origin), ...pages]);
   }
 
@@ -36,7 +32,7 @@ export class Origins {
     ) {
       throw new HttpError(
         403,
-        "The Host header is not this gateway's. If it should be, set `url` in the configuration.",
+        "The Host header is not this gateway's. If it should be, set `url` or `otherUrls` in the configuration.",
       );
     }
     if (origin === undefined) return false;

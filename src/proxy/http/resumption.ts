@@ -31,7 +31,7 @@ export class Resumption {
 
   /** `tag` begins the id of every event. */
   constructor(
-    private readonly graceMs: number,
+    public graceMs: number,
     private readonly tag = "",
   ) {
     this.#written = new LRUCache({
@@ -40,6 +40,11 @@ export class Resumption {
       maxEntrySize: MB / 2,
       sizeCalculation: (events) => events.reduce((sum, { text }) => sum + text.length + OVERHEAD, OVERHEAD),
     });
+  }
+
+  /** Whether a client may yet come back for an answer that it has not been sent. */
+  get isBusy(): boolean {
+    return this.#running.size > 0;
   }
 
   streamFor(open: OpenSession, request: Request, context: HttpContext): ResumableStream {
@@ -60,7 +65,7 @@ export class Resumption {
     await stream.end(reply, method);
     const key = `${open.id} ${stream.name}`;
     this.#running.delete(key);
-    if (!stream.wasAbandoned) this.#written.set(key, stream.events);
+    if (!stream.wasAbandoned) this.#written.set(key, stream.events, { ttl: this.graceMs });
   }
 
   /** Answers a GET with `Last-Event-ID`. False if no more belongs to that event's stream. */

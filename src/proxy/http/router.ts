@@ -1,5 +1,11 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { AuthError, type Authenticator, type Resource } from "../../auth/inbound/authenticator.js";
+import { isAdmitted } from "../../auth/inbound/access.js";
+import {
+  AuthError,
+  type Authenticator,
+  type MemberAccess,
+  type Resource,
+} from "../../auth/inbound/authenticator.js";
 import { assertionKeys } from "../../auth/outbound/credentials.js";
 import type { Fleet } from "../../cluster/fleet.js";
 import { type Log, messageOf } from "../../core/log.js";
@@ -19,6 +25,7 @@ import { HttpContext, type HttpLimits } from "./context.js";
 import type { McpRoute } from "./mcp-route.js";
 import type { Origins } from "./origins.js";
 import { HttpError } from "./reading.js";
+import { RequestAccess } from "./request-access.js";
 import { sendJson } from "./response-writer.js";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
@@ -35,11 +42,14 @@ export interface RouterOptions {
   pages?: Pages;
   fleet?: Fleet;
   isDraining(): boolean;
-  routes: McpRoute[];
+  /** Each with its resource under the public name that this router serves. */
+  routes: { route: McpRoute; resource: Resource }[];
   /** `/mcp`. */
   combined: { route: CombinedRoute; resource: Resource };
   origins: Origins;
   authenticator: Authenticator;
+  /** Takes each request that has been admitted. */
+  onAdmitted(access: RequestAccess): void;
   budget: MemoryBudget;
   limits: HttpLimits;
   state: { vault: Vault; audit: AuditTrail; log: Log };
@@ -54,9 +64,21 @@ export function createRouter(options: RouterOptions): RequestListener {
   const { routes, combined, pages, fleet, origins, authenticator, budget, limits, state } = options;
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
-  const pathsOf = ({ resource }: McpRoute) => [`/${resource.name}/mcp`, new URL(resource.url).pathname];
-  const byPath = new Map(routes.flatMap((route) => pathsOf(route).map((path) => [path, route])));
+  const pathsOf = ({ name, url }: Resource) => [`/${name}/mcp`, new URL(url).pathname];
+  const byPath = new Map(routes.flatMap((one) => pathsOf(one.resource).map((path) => [path, one])));
   const combinedPaths = ["/mcp", new URL(combined.resource.url).pathname];
+
+  function contextOf(
+    request: IncomingMessage,
+    response: ServerResponse,
+    resource: Resource,
+    granted: MemberAccess,
+  ) {
+    const access = new RequestAccess(request, response, resource, granted);
+    const context = new HttpContext(request, response, access, budget.reserve(granted.principal), limits);
+    options.onAdmitted(access);
+    return context;
+  }
 
   async function serveCombined(request: IncomingMessage, response: ServerResponse) {
     const { route, resource } = combined;
@@ -65,9 +87,8 @@ export function createRouter(options: RouterOptions): RequestListener {
       if (origins.screen(request, response)) return;
       const access = await authenticator.admit(request.headers.authorization, resource);
       if (request.socket.destroyed) return;
-      const { principal } = access;
-      context = new HttpContext(request, response, principal, budget.reserve(principal), limits);
-      await route.handle(context, resource, access);
+      context = contextOf(request, response, resource, access);
+      await route.handle(context, access);
     } catch (error) {
       sendError(response, error as Error, undefined, context);
     } finally {
@@ -75,16 +96,21 @@ export function createRouter(options: RouterOptions): RequestListener {
     }
   }
 
-  async function serveMcp(route: McpRoute, request: IncomingMessage, response: ServerResponse) {
+  async function serveMcp(
+    { route, resource }: (typeof routes)[number],
+    request: IncomingMessage,
+    response: ServerResponse,
+  ) {
     let context: HttpContext | undefined;
     try {
       if (origins.screen(request, response)) return;
-      const principal = await authenticator.authenticate(request.headers.authorization, route.resource);
+      const principal = await authenticator.authenticate(request.headers.authorization, resource);
       if (request.socket.destroyed) return;
-      context = new HttpContext(request, response, principal, budget.reserve(principal), limits);
+      const mayUse = (server: Resource) => isAdmitted(principal, server);
+      context = contextOf(request, response, resource, { principal, mayUse });
       if (!fleet || !(await fleet.forward(route.endpoint, context))) await route.handle(context);
     } catch (error) {
-      sendError(response, error as Error, route.resource.name, context);
+      sendError(response, error as Error, resource.name, context);
     } finally {
       // A client that leaves frees nothing until the work on its request has stopped.
       context?.reservation.release();

@@ -14,10 +14,10 @@ export class SessionTable<T> {
   #places = 0;
 
   constructor(
-    private readonly perOwner: number,
+    public perOwner: number,
     private readonly isBusy: (session: T) => boolean,
     private readonly dispose: (session: T) => void,
-    private readonly maxPlaces = Math.max(MAX_PLACES, 2 * perOwner),
+    private readonly maxPlaces?: number,
   ) {}
 
   /** Counts as a use. */
@@ -40,7 +40,8 @@ export class SessionTable<T> {
       this.delete(owner, idle);
       ended.push(idle);
     }
-    while (this.#places + places > this.maxPlaces) this.#dropFromGreediest();
+    const maxPlaces = this.maxPlaces ?? Math.max(MAX_PLACES, 2 * this.perOwner);
+    while (this.#places + places > maxPlaces) this.#dropFromGreediest();
     const own = this.#byOwner.get(owner) ?? { places: 0, entries: new Map() };
     own.entries.set(key, { session: create(), places });
     own.places += places;

@@ -46,6 +46,10 @@ export class Sessions<S extends Closable = Session> {
     this.#open = new SessionTable<OpenSession<S>>(perPrincipal, isBusy, dispose);
   }
 
+  setLimit(perPrincipal: number): void {
+    this.#open.perOwner = perPrincipal;
+  }
+
   async create(principal: Principal, profile: ClientProfile): Promise<OpenSession<S>> {
     const text = stringifyJson(profile);
     if (text.length > MAX_PROFILE_LENGTH)

@@ -6,7 +6,7 @@ import type { Peer } from "../peer.js";
 import type { Connection } from "./connection.js";
 import { discover, initialize, PROBE_MS, speaksNoMcp } from "./handshake.js";
 import type { OpenLink } from "./link.js";
-import { Upstream, type UpstreamOptions } from "./upstream.js";
+import { Upstream, type UpstreamLimits, type UpstreamOptions } from "./upstream.js";
 
 /** This process, as the one that runs the children. */
 const HOST = randomId(8);
@@ -24,10 +24,15 @@ export class Processes extends Upstream {
   constructor(
     private readonly launch: Launch,
     options: UpstreamOptions,
-    private readonly maxProcesses: number,
+    private maxProcesses: number,
     private readonly keys?: UserKeys,
   ) {
     super(options);
+  }
+
+  override setLimits(limits: UpstreamLimits): void {
+    super.setLimits(limits);
+    this.maxProcesses = limits.maxProcesses;
   }
 
   override async connect(peer: Peer, instance?: string): Promise<Connection | undefined> {

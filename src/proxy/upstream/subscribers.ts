@@ -64,6 +64,12 @@ export class Subscribers {
     return cache;
   }
 
+  /** Also keeps calls that are under way from adding to the lists that later calls get. */
+  dropCatalogs(): void {
+    this.forgetCatalogs(EVERYONE);
+    this.#catalogs.clear();
+  }
+
   forgetCatalogs(who: string): void {
     const keys = [who, EVERYONE].flatMap((key) => [`2025${key}`, `2026${key}`]);
     const caches = who === EVERYONE ? this.#catalogs.values() : keys.map((key) => this.#catalogs.peek(key));

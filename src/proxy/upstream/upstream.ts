@@ -27,6 +27,11 @@ export interface UpstreamOptions {
   idleMs: number;
 }
 
+/** What can change while connections are open. */
+export type UpstreamLimits = Pick<UpstreamOptions, "timeoutMs" | "limits" | "idleMs"> & {
+  maxProcesses: number;
+};
+
 /** Runs the handshake, and names the instance. Undefined if the server is of no use on this link. */
 export type Handshake = (connection: Connection) => Promise<string | undefined>;
 
@@ -43,6 +48,8 @@ export abstract class Upstream {
   readonly subscribers = new Subscribers();
   /** Whether a 2025 connection has asked for roots. Undefined until one has had the chance. */
   usesRoots?: boolean;
+  /** Clients' requests that have been taken for it, and not answered. They may still be waiting for a person. */
+  requests = 0;
   /** Names this process, if the server's state lives in its children and so ends with it. */
   abstract readonly host?: string;
   /** Whether sessions are left open at shutdown, to be resumed. */
@@ -51,11 +58,25 @@ export abstract class Upstream {
   /** Those still in their handshake are here too. */
   readonly #open = new Map<Connection, OpenConnection>();
   readonly #closing = new Set<Promise<unknown>>();
-  readonly #sweeper: NodeJS.Timeout;
+  #sweeper: NodeJS.Timeout;
   #closed = false;
 
   constructor(protected readonly options: UpstreamOptions) {
-    this.#sweeper = setInterval(() => this.#closeIdle(), Math.min(options.idleMs / 2, MINUTE)).unref();
+    this.#sweeper = this.#startSweeper();
+  }
+
+  setLimits({ timeoutMs, idleMs, limits }: UpstreamLimits): void {
+    Object.assign(this.options, { timeoutMs, idleMs });
+    // Every link reads this one object.
+    Object.assign(this.options.limits, limits);
+    for (const connection of this.#open.keys()) connection.options.timeoutMs = timeoutMs;
+    clearInterval(this.#sweeper);
+    this.#sweeper = this.#startSweeper();
+  }
+
+  /** Whether closing it would cut a call short. A call that waits between two rounds has no request open. */
+  get isBusy(): boolean {
+    return this.requests > 0 || [...this.#open.keys()].some(({ calls }) => calls.length > 0);
   }
 
   /** A connection for this client: to `instance`, undefined if that is gone, or else to any. */
@@ -231,6 +252,10 @@ export abstract class Upstream {
     for (const uri of new Set(this.subscribers.listeners(who).flatMap(({ uris }) => [...uris]))) {
       connection.request({ method: "resources/subscribe", params: { uri } }, outbound).catch(() => {});
     }
+  }
+
+  #startSweeper(): NodeJS.Timeout {
+    return setInterval(() => this.#closeIdle(), Math.min(this.options.idleMs / 2, MINUTE)).unref();
   }
 
   #closeIdle(): void {
