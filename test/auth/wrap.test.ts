@@ -5,8 +5,8 @@ import { decodeJwt } from "jose";
 import { describe, expect, it } from "vitest";
 import { atEnd, runCli, scratch, spawnCli } from "../support/cli.js";
 import { connectWrap, ERAS, textOf } from "../support/clients.js";
-import { compiled } from "../support/compiled.js";
 import { CONFIDENTIAL_CLIENT, NATIVE_CLIENT_ID, startIssuer } from "../support/issuer.js";
+import { browserProgram } from "./browser-program.js";
 import { startHostedServer } from "./hosted-server.js";
 
 const READ = { name: "read", arguments: {} };
@@ -18,14 +18,6 @@ async function setUp() {
   atEnd(server.close);
   const grants = () => issuer.requests.filter((request) => request.startsWith("grant"));
   return { issuer, server, grants, home: scratch(), env: { BROWSER: browserProgram() } };
-}
-
-/** A program for `BROWSER` that signs in, and writes to stdout as real browsers do. */
-function browserProgram(): string {
-  const file = join(scratch(), "browser");
-  const run = [process.execPath, compiled("test/auth/browser.ts")];
-  writeFileSync(file, `#!/bin/sh\necho opening\nexec "${run.join('" "')}" "$1"\n`, { mode: 0o700 });
-  return file;
 }
 
 describe.skipIf(process.platform === "win32")("wrap --url", () => {

@@ -29,12 +29,14 @@ export type TestIssuer = Awaited<ReturnType<typeof startIssuer>>;
 
 /**
  * A real OpenID provider on loopback. `path` ends its name, as in `/` or `/realms/acme`. Whoever opens
- * its sign-in page is `signInAs` and consents to everything. `more` adds clients and features.
+ * its sign-in page is `signInAs` and consents to everything, with `showsPage` by a button.
+ * `more` adds clients and features.
  */
 export async function startIssuer({
   path = "",
   signInAs = "alice",
   accessTokenSeconds = 3600,
+  showsPage = false,
   more = {} as Configuration,
 } = {}) {
   const mount = path.replace(/\/$/, "");
@@ -50,8 +52,12 @@ export async function startIssuer({
     if (down) return void request.socket.destroy();
     if (!url.startsWith(`${mount}/`)) return void response.writeHead(404).end();
     Object.assign(request, { originalUrl: url, url: url.slice(mount.length) });
-    if (request.url?.startsWith("/interaction/")) void consent(request, response);
-    else void handle(request, response);
+    if (!request.url?.startsWith("/interaction/")) void handle(request, response);
+    else if (!showsPage || request.method === "POST") void consent(request, response);
+    else
+      response
+        .setHeader("content-type", "text/html")
+        .end('<form method="post"><button>Consent</button></form>');
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;

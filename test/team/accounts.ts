@@ -5,6 +5,7 @@ import type { Client } from "@modelcontextprotocol/client";
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { decodeJwt } from "jose";
+import * as z from "zod";
 import { objectOf } from "../../src/core/json.js";
 import type { Era } from "../../src/core/protocol.js";
 import { browse } from "../auth/browser.js";
@@ -18,11 +19,13 @@ export const WHOAMI = { name: "whoami" };
 
 const userOf = (authorization?: string | null) => String(decodeJwt(String(authorization).slice(7)).sub);
 
-function toolsFor(user: string, session = "none"): McpServer {
+function toolsFor(user: string): McpServer {
   const mcp = new McpServer({ name: "hosted", version: "1.0.0" });
-  const answers = { whoami: user, session, write: "written", [`only_${user}`]: "" };
+  const answers = { whoami: user, write: "written", [`only_${user}`]: "" };
   for (const [tool, text] of Object.entries(answers))
     mcp.registerTool(tool, {}, () => ({ content: [{ type: "text", text }] }));
+  mcp.registerTool("open_doc", {}, () => ({ content: [], structuredContent: { doc: randomUUID() } }));
+  mcp.registerTool("close_doc", { inputSchema: z.object({ doc: z.string() }) }, () => ({ content: [] }));
   return mcp;
 }
 
@@ -36,6 +39,7 @@ export async function startAccountIssuer({ more, ...options }: Parameters<typeof
 /** In the 2025 era, a session stays the account's that began it, whichever token comes with it later. */
 export async function startAccountServer(issuer: TestIssuer, era: Era) {
   const sessions = new Map<string, NodeStreamableHTTPServerTransport>();
+  const calls: string[] = [];
   const streams = new Set<ServerResponse>();
   const handler = createMcpHandler(({ requestInfo }) =>
     toolsFor(userOf(requestInfo?.headers.get("authorization"))),
@@ -43,7 +47,9 @@ export async function startAccountServer(issuer: TestIssuer, era: Era) {
   const stateless = toNodeHandler(handler);
 
   async function serve(request: IncomingMessage, response: ServerResponse, body: unknown) {
-    const { method } = objectOf(body as undefined);
+    const { method, params } = objectOf(body as undefined);
+    if (method === "tools/call")
+      calls.push(`${userOf(request.headers.authorization)} ${objectOf(params).name}`);
     if (request.method === "GET" || method === "subscriptions/listen")
       streams.add(response.once("close", () => streams.delete(response)));
     if (era === 2026) return stateless(request, response, body);
@@ -53,13 +59,13 @@ export async function startAccountServer(issuer: TestIssuer, era: Era) {
       const id = randomUUID();
       transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => id });
       sessions.set(id, transport);
-      await toolsFor(userOf(request.headers.authorization), id).connect(transport);
+      await toolsFor(userOf(request.headers.authorization)).connect(transport);
     }
     return transport.handleRequest(request, response, body);
   }
   const server = await startHostedServer({ issuer: issuer.url, serve });
   atEnd(server.close);
-  return { ...server, streams, sessions, notify: handler.notify };
+  return { ...server, calls, streams, notify: handler.notify };
 }
 
 /** The console's page that a link names. */

@@ -4,10 +4,11 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { PERSONAL_ISSUER } from "../../../src/auth/inbound/personal-tokens.js";
 import { Accounts } from "../../../src/auth/outbound/accounts/accounts.js";
 import type { Era } from "../../../src/core/protocol.js";
+import { startHostedServer } from "../../auth/hosted-server.js";
 import { contentsUnder, signIn, Visitor, withStore } from "../../console/visitor.js";
 import { relayTo, site } from "../../network/sites.js";
-import { type RunningGateway, runCli, scratch, startGateway } from "../../support/cli.js";
-import { connectHttp, ERAS, refusalOf, textOf } from "../../support/clients.js";
+import { atEnd, type RunningGateway, runCli, scratch, startGateway } from "../../support/cli.js";
+import { connectAs, connectHttp, ERAS, refusalOf, textOf } from "../../support/clients.js";
 import type { TestIssuer } from "../../support/issuer.js";
 import {
   CONNECT,
@@ -28,6 +29,7 @@ const SERVERS = ["s2025", "s2026"] as const;
 let issuer: TestIssuer;
 let hosted: Record<(typeof SERVERS)[number], Awaited<ReturnType<typeof startAccountServer>>>;
 let replicas: [RunningGateway, RunningGateway];
+let plain: { url: string };
 let url: string;
 let users = 0;
 
@@ -44,6 +46,9 @@ beforeAll(async () => {
   };
   issuer = await startAccountIssuer({ more: { clients: [client] } });
   hosted = { s2025: await startAccountServer(issuer, 2025), s2026: await startAccountServer(issuer, 2026) };
+  const open = await startHostedServer();
+  atEnd(open.close);
+  plain = open;
   const home = scratch();
   replicas = [await startGateway(configOf(), { home }), await startGateway(configOf(), { home })];
 });
@@ -53,6 +58,12 @@ function configOf(more: object = {}) {
   const servers = {
     s2025: { url: hosted.s2025.url, credentials },
     s2026: { url: hosted.s2026.url, credentials },
+    plain: { url: plain.url },
+    docs: {
+      url: hosted.s2026.url,
+      credentials,
+      handles: { doc: { mint: { tool: "open_doc", field: "doc" }, argument: "doc", cleanup: "close_doc" } },
+    },
     once: { url: hosted.s2026.url, credentials },
     staff: { url: hosted.s2026.url, credentials, allow: { groups: "staff" } },
     byhand: { url: hosted.s2026.url, credentials: { ...credentials, ...REGISTERED } },
@@ -79,10 +90,10 @@ async function person(groups: string[] = []) {
     principal: { issuer: PERSONAL_ISSUER, subject: name, scopes: [], groups },
     connect: (server: string, account = `${name}-there`) =>
       connectAccount(issuer, account, browser, `accounts?server=${server}`),
-    /** With `onLink`, its client opens links. */
+    /** With `onLink`, its client opens links. With no `server`, it is at /mcp. */
     async agent(server: string, era: Era, onLink?: (link: string) => ElicitResult["action"], origin = url) {
       const heard: string[] = [];
-      const agent = await connectHttp(`${origin}/${server}/mcp`, token, {
+      const agent = await connectHttp(`${origin}/${server && `${server}/`}mcp`, token, {
         era,
         capabilities: onLink && { elicitation: { url: {} } },
         setUp(client: Client) {
@@ -100,6 +111,7 @@ async function person(groups: string[] = []) {
   };
 }
 
+const toolsAs = (account: string) => ["close_doc", `only_${account}`, "open_doc", "whoami", "write"];
 const grantsSince = (from: number) =>
   issuer.requests.slice(from).filter((request) => request.startsWith("grant"));
 
@@ -123,7 +135,7 @@ describe.each(SERVERS.flatMap((server) => ERAS.map((era) => [era, server] as con
 
       await connectAccount(issuer, `${name}-there`, browser, linkIn(refused));
       await expect.poll(agent.changes).toBeGreaterThan(0);
-      expect(await toolsOf(agent)).toEqual([`only_${name}-there`, "session", "whoami", "write"]);
+      expect(await toolsOf(agent)).toEqual(toolsAs(`${name}-there`));
       expect((await agent.listPrompts(undefined, { cacheMode: "refresh" })).prompts).toEqual([]);
       expect(textOf(await agent.callTool(WHOAMI))).toBe(`${name}-there`);
       expect(textOf(await agent.callTool(CONNECT))).toContain("is connected");
@@ -156,7 +168,7 @@ describe.each(SERVERS.flatMap((server) => ERAS.map((era) => [era, server] as con
       expect(await toolsOf(agent)).toContain("only_first");
       await connect(server, "second");
       expect(textOf(await agent.callTool(WHOAMI))).toBe("second");
-      expect(await toolsOf(agent)).toEqual(["only_second", "session", "whoami", "write"]);
+      expect(await toolsOf(agent)).toEqual(toolsAs("second"));
 
       const before = agent.changes();
       expect(await browser.submit("accounts", { server, disconnect: "yes" })).toContain(
@@ -245,8 +257,95 @@ test.each(SERVERS)("at %s, two users each have their own account and catalog", a
   const bens = await ben.agent(server, 2026);
   expect(await toolsOf(bens)).toEqual([CONNECT.name]);
   await ben.connect(server, "ben");
-  expect(await toolsOf(bens)).toEqual(["only_ben", "session", "whoami", "write"]);
+  expect(await toolsOf(bens)).toEqual(toolsAs("ben"));
   expect(textOf(await (await ann.agent(server, 2025)).callTool(WHOAMI))).toBe("ann");
+});
+
+describe.each(SERVERS.flatMap((server) => ERAS.map((era) => [era, server] as const)))(
+  "a %i client at /mcp, for %s",
+  (era, server) => {
+    const qualified = (tool: { name: string }) => ({ name: `${server}__${tool.name}` });
+
+    test("has the other servers, finds the link, and hears of its account coming and going", async () => {
+      const { agent: start, browser } = await person();
+      const agent = await start("", era);
+      await agent.hearChanges();
+      const own = async () => (await toolsOf(agent)).filter((name) => name.startsWith(server));
+      expect(await own()).toEqual([qualified(CONNECT).name]);
+      expect(textOf(await agent.callTool({ name: "plain__read" }))).toBe("read done");
+
+      const link = linkIn(await agent.callTool(qualified(CONNECT)));
+      for (const account of ["first", "second"]) {
+        let before = agent.changes();
+        await connectAccount(issuer, account, browser, link);
+        await expect.poll(agent.changes).toBeGreaterThan(before);
+        await expect.poll(own).toContain(`${server}__only_${account}`);
+        expect(textOf(await agent.callTool(qualified(WHOAMI)))).toBe(account);
+
+        before = agent.changes();
+        await browser.submit("accounts", { server, disconnect: "yes" });
+        await expect.poll(agent.changes).toBeGreaterThan(before);
+        await expect.poll(own).toEqual([qualified(CONNECT).name]);
+      }
+    });
+
+    test("that opens links connects through the one tool that is listed", async () => {
+      const { agent: start, browser } = await person();
+      const signingIn: Promise<void>[] = [];
+      const agent = await start("", era, (link) => {
+        signingIn.push(connectAccount(issuer, "there", browser, link));
+        return "accept";
+      });
+      expect(textOf(await agent.callTool(qualified(CONNECT)))).toContain("is connected");
+      expect(await Promise.all(signingIn)).toHaveLength(1);
+      expect(textOf(await agent.callTool(qualified(WHOAMI)))).toBe("there");
+    });
+  },
+);
+
+test("a handle is cleaned up with its owner's account, and without one nothing is sent or logged", async () => {
+  const [ann, ben] = [await person(), await person()];
+  for (const { connect, agent, name } of [ann, ben]) {
+    await connect("docs", name);
+    await (await agent("docs", 2026)).callTool({ name: "open_doc" });
+  }
+  await ann.browser.submit("accounts", { server: "docs", disconnect: "yes" });
+  const { file, home } = replicas[0];
+  for (const { name } of [ann, ben])
+    expect(await runCli(["handles", "revoke", "--user", name, "--config", file], { home })).toMatchObject({
+      status: 0,
+    });
+  const closed = () => hosted.s2026.calls.filter((call) => call.endsWith("close_doc"));
+  await expect.poll(closed).toEqual([`${ben.name} close_doc`]);
+  expect(replicas.map(({ output }) => output.stderr).join()).not.toContain("Cleanup failed");
+});
+
+test("behind https, an issuer that takes metadata documents reads the gateway's, and nothing is registered", async () => {
+  const PUBLIC = "https://gateway.invalid";
+  const reading = await startAccountIssuer({
+    more: {
+      features: { clientIdMetadataDocument: { enabled: true, ack: "draft-03" } } as object,
+      fetch: (address) => fetch(gateway.origin + new URL(String(address)).pathname),
+    },
+  });
+  const server = { url: (await startAccountServer(reading, 2026)).url };
+  const servers = {
+    notes: { ...server, credentials: { type: "oauth" } },
+    inside: { ...server, credentials: { type: "oauth", metadataDocument: false } },
+  };
+  const gateway: RunningGateway = await startGateway({ url: PUBLIC, servers });
+  const browser = await signIn(gateway, "ann");
+  const page = await pressConnect(browser, "accounts?server=notes");
+  expect(page.searchParams.get("client_id")).toBe(`${PUBLIC}/console/accounts/notes/client.json`);
+  expect((await browser.send(await consent(reading, "ann", page))).status).toBe(303);
+  expect(textOf(await (await connectAs(gateway, "ann", "notes", { era: 2025 })).callTool(WHOAMI))).toBe(
+    "ann",
+  );
+  expect(reading.requests).not.toContain("/reg");
+
+  await connectAccount(reading, "ann", browser, "accounts?server=inside");
+  expect(reading.requests).toContain("/reg");
+  await gateway.stop();
 });
 
 describe("connecting", () => {
