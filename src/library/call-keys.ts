@@ -35,7 +35,7 @@ export function callKeysOf(node: ServerNode, { tool, args, presented, caller }: 
   const mints = tool.mints.filter(({ sealed }) => !sealed);
   if (locked.length === 0 && mints.length === 0) return { owner, handles, locks: [], reads };
 
-  const key = `receipt/${vault.hash("call", owner, node.server.name, tool.name, identityOf(args))}`;
+  const key = `receipt/${vault.hashOnce("call", owner, node.server.name, tool.name, identityOf(args))}`;
   const rotatingMs = Math.max(
     0,
     ...locked.map(({ kind }) => (kind.rotate && !tool.readOnly ? kind.ttlMs : 0)),

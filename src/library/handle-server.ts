@@ -93,8 +93,8 @@ export class HandleServer {
 
   /** Checks that a tool's kinds are this server's, and notes which it mints for refusals to name. */
   adopt({ name, takes, mints }: ToolDefinition): void {
-    const stray = [...takes, ...mints].find((kind) => !this.owns(kind));
-    if (stray) throw new TypeError(`The kind "${stray.name}" belongs to another handleguard().`);
+    for (const kind of takes.concat(mints))
+      if (!this.owns(kind)) throw new TypeError(`The kind "${kind.name}" belongs to another handleguard().`);
     for (const kind of mints) if (!takes.includes(kind)) kind.mintWith ??= name;
   }
 

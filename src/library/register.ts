@@ -44,11 +44,10 @@ export function registerTools(server: HandleServer, mcp: SdkServer): void {
   for (const tool of server.tools.values()) add(tool, () => tool.handler);
 
   mcp.registerTool = (name, config, handler) => {
-    const kinds = handler[CHECKED] ? [] : kindsOf(config);
+    const tool = handler[CHECKED] ? undefined : definedOnce(name, config);
     // An earlier `register`, of another handleguard(), checks its own kinds.
-    if (kinds.length === 0 || (registerTool[CHECKED] && !kinds.some((kind) => server.owns(kind))))
+    if (!tool || (registerTool[CHECKED] && !kindsOf(config).some((kind) => server.owns(kind))))
       return registerTool.call(mcp, name, config, handler);
-    const tool = definedOnce(name, config);
     server.adopt(tool);
     const run = handler as (...args: unknown[]) => unknown;
     const registered = add(tool, (sdkContext) => (args, context) => {
@@ -83,19 +82,25 @@ export function toolContextOf(sdkContext: object, kind: KindDefinition): ToolCon
   );
 }
 
-function definedOnce(name: string, config: Schemas): ToolDefinition {
+/** Undefined for a tool without a kind. */
+function definedOnce(name: string, config: Schemas): ToolDefinition | undefined {
   const key = config.inputSchema ?? config.outputSchema ?? NO_FIELDS;
   const known = defined.get(key);
-  // Options that are written inside the factory are new objects each time.
-  const isSame = (option: string) => {
-    const [was, is] = [known?.config, config].map((options) => (options as ToolFields)[option]);
-    return was === is || (option === "annotations" && JSON.stringify(was) === JSON.stringify(is));
-  };
-  if (known?.tool.name === name && Object.keys({ ...known.config, ...config }).every(isSame))
+  if (known?.tool.name === name && agreesWith(known.config, config) && agreesWith(config, known.config))
     return known.tool;
+  if (kindsOf(config).length === 0) return undefined;
   const tool = sdkTool(name, config);
   defined.set(key, { config: { ...config }, tool });
   return tool;
+}
+
+/** Whether `other` has each option of `one`. Annotations that are written inside a factory are new objects each time. */
+function agreesWith(one: ToolFields, other: ToolFields): boolean {
+  for (const option in one) {
+    const [was, is] = [one[option], other[option]];
+    if (was !== is && (option !== "annotations" || JSON.stringify(was) !== JSON.stringify(is))) return false;
+  }
+  return true;
 }
 
 function sdkTool(name: string, { inputSchema = NO_FIELDS, outputSchema, ...rest }: Schemas): ToolDefinition {

@@ -4,7 +4,8 @@ import { nodePrimitives } from "../../src/core/keys/node-primitives.js";
 import { Secrets } from "../../src/core/keys/secrets.js";
 
 test("Node's primitives and the portable ones give the same hashes, and open each other's seals", () => {
-  const text = fc.string({ unit: "binary", maxLength: 300 });
+  // Short and long texts are sealed by different code.
+  const text = fc.string({ unit: "binary", maxLength: 300, size: "max" });
   const property = fc.property(
     fc.uint8Array({ minLength: 32, maxLength: 32 }),
     text,
@@ -21,4 +22,10 @@ test("Node's primitives and the portable ones give the same hashes, and open eac
     },
   );
   fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("no random bytes are given out twice, or changed afterwards", () => {
+  const drawn = Array.from({ length: 1000 }, () => nodePrimitives.random(24));
+  expect(new Set(drawn.map(String)).size).toBe(1000);
+  expect(nodePrimitives.random(5000)).toHaveLength(5000);
 });
