@@ -47,6 +47,7 @@ async function run(file: string): Promise<void> {
 
     print(`handleguard is listening on ${gateway.listening}`);
     for (const [name, url] of Object.entries(gateway.urls)) print(`  ${name}: ${url}`);
+    print(`All of them are at ${gateway.url}/mcp`);
     for (const url of config.otherUrls) print(`Each server is also under ${url}`);
     print(`The store is ${describeStore(config.store)}`);
     if (config.console.enabled) print(`The console is at ${consoleUrl()}`);

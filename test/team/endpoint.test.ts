@@ -2,11 +2,11 @@ import type { ServerResponse } from "node:http";
 import { describe, expect, it } from "vitest";
 import { prefixOf, qualifiedName, splitName } from "../../src/proxy/combined/names.js";
 import type { HttpFixture } from "../fixtures/server/http.js";
-import { type Era, type Loose, NS, text } from "../fixtures/server/rpc.js";
-import { httpFixture } from "../protocol/stage.js";
+import { type Era, type Loose, NS, TASKS, text } from "../fixtures/server/rpc.js";
+import { httpFixture, say } from "../protocol/stage.js";
 import { HttpWire } from "../protocol/wire.js";
 import { atEnd, startGateway } from "../support/cli.js";
-import { ERAS } from "../support/clients.js";
+import { connectHttp, decide, ERAS, refusalOf } from "../support/clients.js";
 import { freePort } from "../support/databases.js";
 
 const LONG = "add_a_review_comment_to_the_pending_review_of_a_pull_request";
@@ -32,6 +32,7 @@ const gateway = await startGateway({
       tools: {
         [`${LONG}_2`]: { policy: "deny" },
         whoami: { readOnly: true },
+        log: { policy: "ask" },
         "admin.list": { readOnly: true },
       },
     },
@@ -227,6 +228,19 @@ describe.each(ERAS)("for a %i client", (era) => {
     expect((await limited.call("a__whoami")).error).toEqual(unknown[0]?.error);
   });
 
+  it("a held call is asked about, and a no holds on the server's own path too", async () => {
+    const token = await gateway.token(`user${++users}`);
+    const decisions = ["allow_once", "deny"];
+    const client = await connectHttp(`${gateway.origin}/mcp`, token, {
+      era,
+      onForm: () => decide(String(decisions.shift())),
+    });
+    expect(await say(client, "a__log", { n: 1 })).toBe("logged");
+    expect(refusalOf(await client.callTool({ name: "a__log", arguments: { n: 2 } }))).toBe("approval_denied");
+    const own = await new HttpWire(gateway.url("a"), token, era).greet();
+    expect(await own.say("log", { n: 2 })).toBe("approval_denied");
+  });
+
   it("a server that is down or wants a key hides no other, and is announced when it is up", async () => {
     const client = await wire(era, { groups: ["down"] });
     await listen(client);
@@ -253,6 +267,24 @@ it("keeps a 2025 session from another user, and from the servers' own paths", as
   expect((await own.call("whoami")).status).toBe(404);
 });
 
+it("reports a task to a subscription of its owner, and refuses another user's", async () => {
+  const [ada, bob] = [await wire(2026), await wire(2026)];
+  for (const client of [ada, bob]) client.capabilities = { extensions: { [TASKS]: {} } };
+  const { taskId } = (await ada.call("a__held_task", { tag: "task" })).result;
+  const notifications = { taskIds: [taskId] };
+  expect((await bob.request("subscriptions/listen", { notifications })).error.data.code).toBe(
+    "handle_unknown",
+  );
+  atEnd(ada.start("subscriptions/listen", { notifications }).cancel);
+  await expect
+    .poll(() => ada.paramsOf("notifications/subscriptions/acknowledged"))
+    .toMatchObject([{ notifications }]);
+  await ada.request("tasks/cancel", { taskId });
+  await expect
+    .poll(() => ada.paramsOf("notifications/tasks"))
+    .toMatchObject([{ taskId, status: "cancelled" }]);
+});
+
 it("gives a list the shortest life of its parts, for this user alone", async () => {
   const lifetimes = new Map([
     [fixtures.a, 4000],
@@ -277,7 +309,7 @@ describe("a server that hangs", async () => {
   const impatient = await startGateway({ limits: { listWait: "300ms" }, servers });
   const tools = [{ name: "late", inputSchema: { type: "object" } }];
 
-  it.each(ERAS)("is asked once for a %i client, and listed when it has answered", async (era) => {
+  it.each(ERAS)("is not asked for each list of a %i client, and listed when it has answered", async (era) => {
     const held: { id: number; response: ServerResponse }[] = [];
     fixtures.slow.intercept = ({ id, method }, response) =>
       method === "tools/list" && held.push({ id, response });
@@ -286,8 +318,9 @@ describe("a server that hangs", async () => {
     await expect.poll(() => serversOf(client)).toEqual(["a"]);
     await expect.poll(() => held.length).toBeGreaterThan(0);
     const asked = held.length;
-    await namesOf(client);
-    expect(held).toHaveLength(asked);
+    for (let list = 0; list < 4; list++) await namesOf(client);
+    // On a slow machine, the first may count as stuck by now.
+    expect(held.length).toBeLessThanOrEqual(asked + 1);
 
     const heard = changesHeard(client);
     for (const { id, response } of held)

@@ -135,7 +135,10 @@ export class CombinedRoute {
       this.options,
     );
     const tellAll = () =>
-      Promise.all(fanOut.servers.map((server) => fanOut.send(server, message, this.#closed)));
+      Promise.race([
+        Promise.all(fanOut.servers.map((server) => fanOut.send(server, message, this.#closed))),
+        sleep(limits().listWaitMs, undefined, { ref: false }),
+      ]);
 
     const leave = limits().limiter?.enter(principal);
     try {
@@ -145,8 +148,8 @@ export class CombinedRoute {
       }
       if (message) {
         // Any other may hold what is meant for one server, and nothing says which.
-        if (invocation?.method === "notifications/cancelled") await tellAll();
-        if (invocation?.method === ROOTS_CHANGED) await this.#within(tellAll());
+        if (invocation?.method === "notifications/cancelled" || invocation?.method === ROOTS_CHANGED)
+          await tellAll();
         return void response.writeHead(202).end();
       }
       if (open && request.method === "GET") return await this.#stream(context, fanOut, open);
@@ -203,10 +206,6 @@ export class CombinedRoute {
     }
     const id = request.headers["mcp-session-id"];
     return id === undefined ? undefined : this.#sessions.find(principal, String(id));
-  }
-
-  #within(work: Promise<unknown>): Promise<unknown> {
-    return Promise.race([work, sleep(this.options.limits().listWaitMs, undefined, { ref: false })]);
   }
 }
 
