@@ -9,6 +9,7 @@ import {
   RpcError,
   UNSUPPORTED_VERSION,
 } from "../core/message.js";
+import type { Principal } from "../core/principal.js";
 import { type Era, META, metaOf, VERSION_2026, VERSIONS_2025 } from "../core/protocol.js";
 import type { BackChannel } from "../guard/call.js";
 import type { Site } from "../handles/kind.js";
@@ -51,6 +52,9 @@ export interface Listener {
   readonly capabilities: JsonObject;
   /** The resources that it has subscribed to. */
   readonly uris: Set<string>;
+  /** The features whose lists it may hold, where that is known. */
+  readonly listed?: ReadonlySet<string>;
+  readonly principal?: Principal;
   notify(notification: Invocation, from: Site): Backpressure;
   ask?(request: Invocation, signal: AbortSignal, from: Site): Promise<Reply>;
 }

@@ -36,7 +36,7 @@ export class Session implements Listener {
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly principal: Principal,
+    readonly principal: Principal,
     readonly profile: ClientProfile,
   ) {
     this.#leave = this.#join();

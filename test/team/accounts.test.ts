@@ -141,6 +141,25 @@ test("neither a mistyped secret nor a server that refuses new tokens costs a use
   expect(await accounts.idsOf([ANN])).toEqual([expect.any(String)]);
 });
 
+test("more scopes lead to a link each time, also where the issuer does not say which it gave", async () => {
+  const { accounts, connect } = await setUp();
+  await connect();
+  await accounts
+    .stored(ANN)
+    .exclusively((found, save) => save(found && { ...found, tokens: { ...found.tokens, scope: undefined } }));
+  const [credentials, caller] = [accountCredentials(accounts), { principal: ANN }];
+  await credentials.headers(caller);
+  const refuse = (challenge: string) => credentials.refused(caller, { status: 403, challenge });
+  for (const _time of [1, 2])
+    await expect(refuse('Bearer error="insufficient_scope", scope="write"')).rejects.toThrow(
+      "needs more access",
+    );
+  expect(await refuse('Bearer error="insufficient_scope", scope="read"')).toBe(false);
+  expect((await beginConnecting(accounts, AT_CONSOLE)).searchParams.get("scope")).toBe(
+    "read offline_access write",
+  );
+});
+
 test("a holder that stalled past its lease does not bring back what was removed", async () => {
   const { vault, advance } = await surroundings();
   const record = new SharedRecord<string>(vault, "record");

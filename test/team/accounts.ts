@@ -40,6 +40,7 @@ export async function startAccountIssuer({ more, ...options }: Parameters<typeof
 export async function startAccountServer(issuer: TestIssuer, era: Era) {
   const sessions = new Map<string, NodeStreamableHTTPServerTransport>();
   const calls: string[] = [];
+  const stalled = new Set<string>();
   const streams = new Set<ServerResponse>();
   const handler = createMcpHandler(({ requestInfo }) =>
     toolsFor(userOf(requestInfo?.headers.get("authorization"))),
@@ -50,6 +51,7 @@ export async function startAccountServer(issuer: TestIssuer, era: Era) {
     const { method, params } = objectOf(body as undefined);
     if (method === "tools/call")
       calls.push(`${userOf(request.headers.authorization)} ${objectOf(params).name}`);
+    if (method === "tools/call" && stalled.has(userOf(request.headers.authorization))) return;
     if (request.method === "GET" || method === "subscriptions/listen")
       streams.add(response.once("close", () => streams.delete(response)));
     if (era === 2026) return stateless(request, response, body);
@@ -65,7 +67,7 @@ export async function startAccountServer(issuer: TestIssuer, era: Era) {
   }
   const server = await startHostedServer({ issuer: issuer.url, serve });
   atEnd(server.close);
-  return { ...server, calls, streams, notify: handler.notify };
+  return { ...server, calls, stalled, streams, notify: handler.notify };
 }
 
 /** The console's page that a link names. */

@@ -57,7 +57,8 @@ class AccountCall {
   }
 
   async #query(message: Request, context: CallContext): Promise<Reply | undefined> {
-    const { peer } = context;
+    const { peer, session } = context;
+    if (emptyList(message.method, peer)) session?.listed.add(message.method.split("/")[0] ?? "");
     const standIn = () => standInResult(message.method, peer, this.upstream.accounts);
     const own = peer.caller.account ? undefined : standIn();
     if (own) return this.#counted(context, async () => ({ result: own }));
@@ -82,20 +83,22 @@ class AccountCall {
     if (peer.era === 2026) return askForAccount(wait);
     if (!session || !send) return elicitationRequired(wait, this.#refusal(context).message, refusal);
     const isConnected = await this.#counted(context, () => elicitAccount(wait));
-    return isConnected ? this.request(message, context) : reply;
+    if (!isConnected) return reply;
+    context.checkAccess?.();
+    return this.request(message, context);
   }
 
   async #attempt(message: Request, context: CallContext): Promise<Reply | undefined> {
     const { method, params } = message;
     if (method !== "tools/call" || params?.name !== CONNECT_TOOL) return this.forward(message, context);
     const { peer } = context;
+    if (!peer.caller.account)
+      return this.#counted(context, async () => this.#refusal(context).toReply(method));
     // Only the server can say whether it takes the account.
-    const listing = { method: "tools/list" };
-    const asked =
-      peer.caller.account &&
-      this.forward({ ...(peer.era === 2026 ? enveloped(listing, peer) : listing), id: message.id }, context);
-    if (!asked) return this.#counted(context, async () => this.#refusal(context).toReply(method));
-    if (needsAccount(await asked)) return this.#refusal(context).toReply(method);
+    const listing = peer.era === 2026 ? enveloped({ method: "tools/list" }, peer) : { method: "tools/list" };
+    const listed = await this.forward({ ...listing, id: message.id }, context);
+    if (needsAccount(listed)) return this.#refusal(context).toReply(method);
+    if (!listed?.result) return listed;
     this.upstream.announceChange(peer.caller.principal);
     return { result: connectedResult(this.upstream.accounts, peer) };
   }

@@ -2,16 +2,19 @@ import type { Accounts } from "../../auth/outbound/accounts/accounts.js";
 import { MINUTE, SECOND } from "../../core/duration.js";
 import { keyOf, type Principal } from "../../core/principal.js";
 import { LIST_CHANGES } from "../../core/protocol.js";
-import type { Caller, Peer } from "../peer.js";
+import type { Caller, Listener, Peer } from "../peer.js";
 import type { Connection } from "../upstream/connection.js";
-import type { OpenLink } from "../upstream/link.js";
+import { type OpenLink, ServerFailure } from "../upstream/link.js";
 import { type ReplicaOptions, Replicas } from "../upstream/replicas.js";
+import { EVERYONE } from "../upstream/subscribers.js";
 import type { Handshake } from "../upstream/upstream.js";
 
 const POLL_MS = SECOND;
 /** Longer than a handshake can take, so that no connection opens unwatched. */
 const WATCHED_MS = 3 * MINUTE;
 const IDS_PER_READ = 500;
+const ACCOUNT_GONE =
+  "was left during this call, since the user's account there changed; the call may have run";
 
 interface Watched {
   principal: Principal;
@@ -19,6 +22,12 @@ interface Watched {
   /** When the read that gave `account` began. A slower, earlier one must not undo it. */
   readAt: number;
   usedAt: number;
+}
+
+export function announceLists(listener: Listener): void {
+  for (const { feature, method } of LIST_CHANGES)
+    if (listener.listed?.has(feature) ?? true)
+      listener.notify({ method }, { instance: "", ownProcess: false });
 }
 
 /** A hosted server at which each user has their own account. Nothing made with one account outlives it. */
@@ -39,17 +48,15 @@ export class AccountReplicas extends Replicas {
   async accountOf(principal: Principal): Promise<string | undefined> {
     const readAt = performance.now();
     const [account] = await this.accounts.idsOf([principal]);
-    const watched = this.#watched.get(keyOf(principal)) ?? { principal, account, readAt, usedAt: readAt };
+    const watched = this.#watched.get(keyOf(principal)) ?? this.#watch(principal, account, readAt);
     watched.usedAt = readAt;
-    this.#watched.set(keyOf(principal), watched);
     this.#update(watched, account, readAt);
     return watched.account;
   }
 
   /** Has the principal's clients list everything again. */
   announceChange(principal: Principal): void {
-    for (const { method } of LIST_CHANGES)
-      this.subscribers.notify(keyOf(principal), { method }, { instance: "", ownProcess: false });
+    for (const listener of this.subscribers.listeners(keyOf(principal))) announceLists(listener);
   }
 
   override async connect(peer: Peer, instance?: string): Promise<Connection | undefined> {
@@ -81,6 +88,12 @@ export class AccountReplicas extends Replicas {
     return caller.account ? caller : { ...caller, account: await this.accountOf(caller.principal) };
   }
 
+  #watch(principal: Principal, account: string | undefined, readAt: number): Watched {
+    const watched = { principal, account, readAt, usedAt: readAt };
+    this.#watched.set(keyOf(principal), watched);
+    return watched;
+  }
+
   #update(watched: Watched, account: string | undefined, readAt: number): void {
     if (readAt < watched.readAt) return;
     const { principal } = watched;
@@ -91,7 +104,8 @@ export class AccountReplicas extends Replicas {
       this.announceChange(principal);
     }
     for (const connection of this.connectionsOf({ caller: { principal } }))
-      if (this.#openedWith.get(connection) !== account) connection.close().catch(() => {});
+      if (this.#openedWith.get(connection) !== account)
+        connection.close(false, new ServerFailure(ACCOUNT_GONE)).catch(() => {});
   }
 
   /** The console may be on another replica, so only the store can tell of a change. */
@@ -101,6 +115,10 @@ export class AccountReplicas extends Replicas {
         this.subscribers.listeners(who).length + this.connectionsOf({ caller: { principal } }).length > 0;
       if (!isOpen && performance.now() - usedAt > WATCHED_MS) this.#watched.delete(who);
     }
+    // A session that has come from another replica may only have opened its stream here.
+    for (const { principal } of this.subscribers.listeners(EVERYONE))
+      if (principal && !this.#watched.has(keyOf(principal)))
+        this.#watch(principal, undefined, performance.now());
     const all = [...this.#watched.values()];
     for (let from = 0; from < all.length; from += IDS_PER_READ) {
       const some = all.slice(from, from + IDS_PER_READ);

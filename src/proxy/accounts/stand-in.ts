@@ -33,7 +33,9 @@ export function standInResult(
   }
   if (era === 2025 && method === "initialize")
     return { protocolVersion: version, capabilities: CAPABILITIES, serverInfo: OWN_INFO };
-  return era === 2025 && method === "ping" ? {} : emptyList(method, client);
+  return era === 2025 && (method === "ping" || method === "logging/setLevel")
+    ? {}
+    : emptyList(method, client);
 }
 
 /** Undefined if the method is no list. */

@@ -4,7 +4,7 @@ import { LIST_CHANGES, META } from "../../core/protocol.js";
 import { ChangeSubscription } from "../bridge/change-subscription.js";
 import type { CallContext } from "../endpoint.js";
 import type { Listener } from "../peer.js";
-import type { AccountReplicas } from "./replicas.js";
+import { type AccountReplicas, announceLists } from "./replicas.js";
 
 /**
  * A 2026 client's subscription while its user has no account: it hears when the lists change, by the account or at
@@ -41,8 +41,7 @@ export async function followLists(
   const subscription = new ChangeSubscription(listener);
 
   const notifications = Object.fromEntries(changes.map(({ filter }) => [filter, true]));
-  if (wasAcknowledged)
-    for (const { method } of changes) listener.notify({ method }, { instance: "", ownProcess: false });
+  if (wasAcknowledged) announceLists(listener);
   else emit("notifications/subscriptions/acknowledged", { notifications });
   const leave = upstream.subscribers.join(upstream.whoIs(peer), listener);
   if (!signal.aborted) await new Promise<void>((ended) => signal.addEventListener("abort", ended));

@@ -183,8 +183,8 @@ export class Connection {
   }
 
   /** Requests with streams of their own may outlive a connection that the link has given up. */
-  close(keepSession = false): Promise<unknown> {
-    this.#end(new ServerFailure("was shut down"), this.alive);
+  close(keepSession = false, failure = new ServerFailure("was shut down")): Promise<unknown> {
+    this.#end(failure, this.alive);
     this.#closingLink ??= Promise.all([keepSession || this.onSessionEnd?.(), this.link.close(keepSession)]);
     return this.#closingLink;
   }

@@ -9,6 +9,7 @@ import { contentsUnder, signIn, Visitor, withStore } from "../../console/visitor
 import { relayTo, site } from "../../network/sites.js";
 import { atEnd, type RunningGateway, runCli, scratch, startGateway } from "../../support/cli.js";
 import { connectAs, connectHttp, ERAS, refusalOf, textOf } from "../../support/clients.js";
+import { freePort } from "../../support/databases.js";
 import type { TestIssuer } from "../../support/issuer.js";
 import {
   CONNECT,
@@ -22,6 +23,7 @@ import {
   toolsOf,
   WHOAMI,
 } from "../accounts.js";
+import { listening, reloadWith } from "../reloading.js";
 
 const REGISTERED = { clientId: "by-hand", clientSecret: "s3cret: with+odd/characters%" };
 const SERVERS = ["s2025", "s2026"] as const;
@@ -303,6 +305,28 @@ describe.each(SERVERS.flatMap((server) => ERAS.map((era) => [era, server] as con
   },
 );
 
+test("a call that is running when its account is disconnected is ended, and says that it may have run", async () => {
+  const { agent, connect, browser, name } = await person();
+  await connect("s2026", name);
+  hosted.s2026.stalled.add(name);
+  const running = (await agent("s2026", 2026)).callTool(WHOAMI).catch(String);
+  await expect.poll(() => hosted.s2026.calls).toContain(`${name} whoami`);
+  await browser.submit("accounts", { server: "s2026", disconnect: "yes" });
+  expect(await running).toContain("account there changed; the call may have run");
+});
+
+test("a 2025 client that has only opened its stream again after a restart hears of its account", async () => {
+  const [home, listen] = [scratch(), `127.0.0.1:${await freePort()}`];
+  const config = { ...configOf(), url: undefined, listen };
+  const before = await startGateway(config, { home });
+  const { changes } = await listening(before.url("s2025"), await before.token("ann"), 2025);
+  await before.stop();
+  const after = await startGateway(config, { home });
+  await connectAccount(issuer, "ann", await signIn(after, "ann"), "accounts?server=s2025");
+  await expect.poll(changes).toBeGreaterThan(0);
+  await after.stop();
+});
+
 test("a handle is cleaned up with its owner's account, and without one nothing is sent or logged", async () => {
   const [ann, ben] = [await person(), await person()];
   for (const { connect, agent, name } of [ann, ben]) {
@@ -512,22 +536,25 @@ describe("tokens", () => {
     await expect.poll(() => ann.browser.page("activity")).toMatch(/Account disconnected.*Account connected/s);
   });
 
-  test("are not sent to the URL that the server's name is given later", async () => {
-    const ann = await person();
-    await ann.connect("s2026", "ann");
-    const elsewhere = await startAccountServer(issuer, 2026);
-    const config = {
-      ...configOf({ s2026: { url: elsewhere.url, credentials: { type: "oauth" } } }),
-      url: undefined,
-    };
-    const moved = await startGateway(config, { home: replicas[0].home });
-    const agent = await ann.agent("s2026", 2026, undefined, moved.origin);
+  test("outlast a reload, but are not sent to the URL that it gives the server's name", async () => {
+    const configAt = (url: string, more = {}) => ({
+      servers: { notes: { url, credentials: { type: "oauth" }, ...more } },
+    });
+    const gateway = await startGateway(configAt(hosted.s2025.url));
+    const browser = await signIn(gateway, "ann");
+    const agent = await connectAs(gateway, "ann", "notes", { era: 2025 });
+    await connectAccount(issuer, "ann", browser, "accounts?server=notes");
+    await reloadWith(gateway, configAt(hosted.s2025.url, { trusted: true }));
+    expect(textOf(await agent.callTool(WHOAMI))).toBe("ann");
+
+    const elsewhere = await startAccountServer(issuer, 2025);
+    await reloadWith(gateway, configAt(elsewhere.url));
     expect(refusalOf(await agent.callTool(WHOAMI))).toBe("account_required");
     expect(elsewhere.seen).toEqual([]);
-    expect(await (await signIn(moved, ann.name)).page("accounts?server=s2026")).toContain(
-      "earlier sign-in is not used",
-    );
-    await moved.stop();
+    expect(await browser.page("accounts")).toContain("earlier sign-in is not used");
+    await connectAccount(issuer, "ann", browser, "accounts?server=notes");
+    expect(textOf(await agent.callTool(WHOAMI))).toBe("ann");
+    await gateway.stop();
   });
 });
 

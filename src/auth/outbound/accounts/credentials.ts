@@ -69,7 +69,7 @@ export function accountCredentials(accounts: Accounts): Credentials {
       return accounts.stored(principal).exclusively(async (found, save) => {
         const account = usableBy(caller, found);
         if (account.tokens.access_token !== sent.get(caller)) return true;
-        const wanted = wantedAfter(response, { ...account, scope: account.stepUp ?? account.scope });
+        const wanted = wantedAfter(response, account);
         if (!wanted) return false;
         if (response.status === 403) {
           await save({ ...account, stepUp: wanted.scope });

@@ -128,11 +128,12 @@ export async function offersRegistration(url: string): Promise<boolean> {
 /** The issuer's page for a person to open. It registers a client, unless there is one to use. */
 export async function authorize(
   { url: serverUrl, clientId }: HostedServer,
-  discovery: OAuthSession["discovery"],
+  found: OAuthSession["discovery"],
   request: AuthorizationRequest,
 ): Promise<{ page: URL; authorization: Authorization }> {
   const { redirectUrl, state, clientMetadataUrl, scope, resourceMetadataUrl } = request;
   let client = clientId ? { client_id: clientId } : request.client;
+  let discovery = found;
   let verifier = "";
   let page: URL | undefined;
 
@@ -149,6 +150,9 @@ export async function authorize(
     saveTokens() {},
     saveClientInformation(value) {
       client = value;
+    },
+    saveDiscoveryState(value) {
+      discovery = value;
     },
     saveCodeVerifier(value) {
       verifier = value;
