@@ -10,6 +10,7 @@ import { z } from "zod";
 import { AuthError, invalidToken, issuerUnavailable } from "../auth/inbound/auth-error.js";
 import { isSecureUrl } from "../auth/inbound/issuer-client.js";
 import { createIssuerVerifier, type VerifiedToken } from "../auth/inbound/issuer-verifier.js";
+import { LastingSubjects } from "../auth/inbound/lasting-subjects.js";
 import { verifyPersonalToken } from "../auth/inbound/personal-tokens.js";
 import { MINUTE, SECOND } from "../core/duration.js";
 import { consoleLog, type Log, messageOf } from "../core/log.js";
@@ -21,6 +22,11 @@ export interface TokenVerifierOptions {
   issuer: string;
   /** What a token must have been issued for: usually the server's own URL. */
   audience: string;
+  /**
+   * For Okta, whose `sub` is a login that can be changed or given to someone else. With a store to remember it in,
+   * a user keeps the login with which they first came, as under `serve`. Default: `sub`, as it is.
+   */
+  handles?: Handles;
   /** Gets advice on tokens that were refused. Default: stderr. */
   log?: Log;
 }
@@ -29,11 +35,19 @@ export interface TokenVerifierOptions {
 export function tokenVerifier({
   issuer,
   audience,
+  handles,
   log = consoleLog,
 }: TokenVerifierOptions): OAuthTokenVerifier {
   if (!issuer || !audience) throw new TypeError("tokenVerifier() needs an `issuer` and an `audience`.");
   const verifier = createIssuerVerifier([{ issuer }], { log });
-  return forSdk((token) => verifier.verify(token, { url: audience }));
+  const server = handles && handleServerOf(handles);
+  let subjects: LastingSubjects | undefined;
+  return forSdk(async (token) => {
+    const verified = await verifier.verify(token, { url: audience });
+    if (!server || verified.lastingId === undefined) return verified;
+    subjects ??= new LastingSubjects(await server.vault());
+    return { ...verified, principal: await subjects.of(verified.principal, verified.lastingId) };
+  });
 }
 
 const assertionClaims = z.object({

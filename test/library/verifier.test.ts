@@ -1,7 +1,10 @@
 import { requireBearerAuth } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
+import { generateKey } from "../../src/core/keys/keyring.js";
 import { silentLog } from "../../src/core/log.js";
 import { tokenVerifier } from "../../src/index.auth.js";
+import { handleguard } from "../../src/index.js";
+import { memoryStore } from "../../src/store/memory.js";
 import { startIssuer } from "../support/issuer.js";
 
 const audience = "https://shop.example/mcp";
@@ -34,4 +37,22 @@ test("an issuer that is away is the server's fault, so the client keeps its toke
 
 test("there is no verifier without an audience", () => {
   expect(() => tokenVerifier({ issuer: "https://idp.example", audience: "" })).toThrow("`audience`");
+});
+
+test.each([
+  ["with a store, a user keeps their first login, as at the gateway", true, ["ann", "ann", "ann#00u2"]],
+  ["without one, the subject is the login", false, ["ann", "ann.lee", "ann"]],
+])("at Okta %s", async (_name, hasStore, expected) => {
+  const { issuer } = await start();
+  const handles = handleguard("shop", { store: memoryStore(), keys: generateKey() });
+  const verifier = tokenVerifier({ issuer: issuer.url, audience, handles: hasStore ? handles : undefined });
+  const subjectOf = async (sub: string, uid: string) => {
+    const token = await issuer.sign({ ver: 1, cid: "0oa1", uid, sub, aud: audience, scp: ["read"] });
+    return (await verifier.verifyAccessToken(token)).extra?.sub;
+  };
+  expect([
+    await subjectOf("ann", "00u1"),
+    await subjectOf("ann.lee", "00u1"),
+    await subjectOf("ann", "00u2"),
+  ]).toEqual(expected);
 });
