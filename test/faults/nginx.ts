@@ -7,13 +7,20 @@ import { program } from "../support/programs.js";
 
 export const NGINX = program("nginx", "the fault suite");
 
-/** Runs `deploy/nginx.conf`, with nothing changed but its addresses. */
-export async function startNginx(port: number, replicaPorts: number[]) {
+/** Runs `deploy/nginx.conf`, with nothing changed but its addresses, and TLS if a certificate is given. */
+export async function startNginx(
+  port: number,
+  replicaPorts: number[],
+  tls?: { key: string; certificate: string },
+) {
+  const ssl = tls ? ` ssl; ssl_certificate ${tls.certificate}; ssl_certificate_key ${tls.key}` : "";
   const folder = scratch();
   chmodSync(folder, 0o755);
   const site = readFileSync(join(ROOT, "deploy/nginx.conf"), "utf8")
-    .replace(/replica(\d):8787/g, (_, number) => `127.0.0.1:${replicaPorts[number - 1]}`)
-    .replace("listen 8080", `listen 127.0.0.1:${port}`);
+    .replace(/server replica(\d):8787(.*)/g, (_, number, rest) =>
+      number > replicaPorts.length ? "" : `server 127.0.0.1:${replicaPorts[number - 1]}${rest}`,
+    )
+    .replace("listen 8080", `listen 127.0.0.1:${port}${ssl}`);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (use) => `${use}_temp_path ${use};`,
   );
