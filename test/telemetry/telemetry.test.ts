@@ -7,7 +7,8 @@ import { delimiter, join } from "node:path";
 import { json } from "node:stream/consumers";
 import type { Client } from "@modelcontextprotocol/client";
 import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { onPendingApproval, postTo } from "../../src/app/telemetry/notify.js";
+import { onPendingApproval } from "../../src/app/telemetry/notify.js";
+import { postTo } from "../../src/app/telemetry/webhook.js";
 import { DAY, MINUTE } from "../../src/core/duration.js";
 import { type JsonObject, objectOf } from "../../src/core/json.js";
 import { generateKey } from "../../src/core/keys/keyring.js";
@@ -270,7 +271,12 @@ it("posts an Adaptive Card for Teams, with nothing that a user or a server wrote
   const { url, bodies } = await startReceiver();
   const link = "https://mcp.example.com/console/approvals?id=3f9a";
   const pending = { at: 0, approval: "3f9a", server: "shop", user: "[theirs](x)", tool: "theirs" };
-  postTo(url, "teams", silentLog)({ ...pending, event: "approval.pending" }, link);
+  const { vault } = await guardOver({});
+  postTo(
+    url,
+    { webhookFormat: "teams" },
+    { vault, log: silentLog },
+  )({ ...pending, event: "approval.pending" }, link);
   const content = { type: "AdaptiveCard", actions: [{ type: "Action.OpenUrl", url: link }] };
   await expect
     .poll(() => bodies)

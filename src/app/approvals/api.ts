@@ -26,8 +26,9 @@ import { type Pages, pathOf } from "../../proxy/http/router.js";
 import type { Config } from "../config/schema.js";
 import type { State } from "../state.js";
 import { issuersOfPeople, mayAnswer } from "./answerers.js";
-import { APPROVALS_API_PATH, requestJson } from "./json.js";
+import { requestJson } from "./json.js";
 
+const APPROVALS_API_PATH = "/api/approvals";
 const MAX_BODY_BYTES = 4 * KB;
 const LIMIT_HELP = "must be a whole number from 1 to 100";
 const PERSON_HELP = "must be the subject of the person who decided";

@@ -3,8 +3,6 @@ import type { AnsweredRequest, RequestSummary } from "../../guard/approvals/answ
 import type { Approval } from "../../guard/approvals/decisions.js";
 import { describeQuestion, sourcesToQuote } from "../../guard/approvals/question.js";
 
-export const APPROVALS_API_PATH = "/api/approvals";
-
 /** Whose call it is and who may answer. It has nothing from the arguments, which may hold secrets and handles. */
 export function summaryJson({ question: { user, caller, server, action, approvers } }: RequestSummary) {
   return { user, issuer: caller?.issuer, server, tool: action, approvers };

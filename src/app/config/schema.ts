@@ -140,19 +140,24 @@ export const configSchema = z.strictObject({
     .describe("How long what an agent was shown counts. Default: 1h."),
   watchOnly,
   approvals: section(
-    z.strictObject({
-      ask: keyword("form", "console", "terminal")
-        .default(DEFAULT_POLICY.askThrough)
-        .describe("Where a person is asked. Default: form."),
-      ttl: duration
-        .default(DEFAULT_POLICY.approvalTtlMs)
-        .describe("How long a question, and then its answer, can be used. Default: 10m."),
-      wait: duration
-        .optional()
-        .describe("How long an open call waits for an answer. Default: `ttl` for a form, and else 55s."),
-      unattended,
-      ...notifyFields,
-    }),
+    z
+      .strictObject({
+        ask: keyword("form", "console", "terminal")
+          .default(DEFAULT_POLICY.askThrough)
+          .describe("Where a person is asked. Default: form."),
+        ttl: duration
+          .default(DEFAULT_POLICY.approvalTtlMs)
+          .describe("How long a question, and then its answer, can be used. Default: 10m."),
+        wait: duration
+          .optional()
+          .describe("How long an open call waits for an answer. Default: `ttl` for a form, and else 55s."),
+        unattended,
+        ...notifyFields,
+      })
+      .refine(({ webhook, webhookSecret }) => webhook || !webhookSecret, {
+        path: ["webhookSecret"],
+        error: "needs `webhook` beside it",
+      }),
   ).describe("How people answer held calls."),
   limits: limitsSchema,
   ...telemetryFields,

@@ -5,7 +5,8 @@ import type { AuditTrail } from "../../store/audit.js";
 import type { Vault } from "../../store/vault.js";
 import type { Config } from "../config/schema.js";
 import type { Metrics } from "./metrics.js";
-import { type FindConsole, onPendingApproval, postTo, showOnDesktop } from "./notify.js";
+import { type FindConsole, onPendingApproval, showOnDesktop } from "./notify.js";
+import { postTo } from "./webhook.js";
 
 export interface Observed {
   config: Config;
@@ -33,9 +34,9 @@ export async function startTelemetry(
   });
 
   function announcersFor({ approvals }: Config) {
-    const { webhook, webhookFormat, desktop } = approvals;
+    const { webhook, desktop } = approvals;
     return [
-      webhook ? postTo(webhook, webhookFormat, log) : [],
+      webhook ? postTo(webhook, approvals, { vault, log }) : [],
       desktop && command === "wrap" ? showOnDesktop(log) : [],
     ]
       .flat()
