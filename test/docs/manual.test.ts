@@ -42,7 +42,11 @@ describe.each(PAGES)("%s", (page) => {
   });
 
   it("has configurations that load", () => {
-    const env = new Proxy({}, { get: (_env, name) => (name === "STORE_URL" ? "redis://store" : "secret") });
+    const shaped: Record<PropertyKey, string> = {
+      STORE_URL: "redis://store",
+      WEBHOOK_SECRET: `whsec_${"A".repeat(32)}`,
+    };
+    const env = new Proxy({}, { get: (_env, name) => shaped[name] ?? "secret" });
     for (const { code } of snippets(page, "yaml")) {
       const keys = Object.keys(objectOf(parse(code.replaceAll("${", "$"), { logLevel: "silent" })));
       if (keys.some((key) => key in configSchema.shape && key !== "url"))

@@ -5,6 +5,7 @@ import { PERSONAL_ISSUER } from "../../auth/inbound/personal-tokens.js";
 import type { Secrets } from "../../core/keys/secrets.js";
 import { ANONYMOUS, type Principal, SERVICE_ISSUER } from "../../core/principal.js";
 import type { RequestSummary } from "../../guard/approvals/answers.js";
+import type { Question } from "../../guard/approvals/question.js";
 import { ownerOf } from "../../handles/binding.js";
 import type { Config } from "../config/schema.js";
 
@@ -15,8 +16,8 @@ export function mayAnswer(
   person: Principal,
   { owner, question: { user, caller, approvers, approverIssuer } }: RequestSummary,
 ): boolean {
-  if (!approvers) return ownerOf(secrets, person) === owner || matchesAny(config.console.operators, person);
-  if (!approvers.includes(person.subject) || !isApprover(config, person)) return false;
+  if (!approvers) return ownerOf(secrets, person) === owner || isOperatorOf(config, person);
+  if (!approvers.includes(person.subject) || !isApprover(config, person, caller)) return false;
   // A name means one person only within one issuer.
   if (approverIssuer) return person.issuer === approverIssuer;
   if (caller?.issuer === SERVICE_ISSUER)
@@ -24,9 +25,21 @@ export function mayAnswer(
   return ownerOf(secrets, { ...person, subject: user }) === owner;
 }
 
-/** By today's configuration, so that someone who is taken off it cannot answer what was held before. */
-export function isApprover({ approvals }: Config, { subject }: Principal): boolean {
-  return !!approvals.unattended?.some(({ approvers }) => approvers?.includes(subject));
+/** A session can outlast its issuer's place in the configuration, and the rules then name other people. */
+export function isOperatorOf({ auth, console }: Config, person: Principal): boolean {
+  return issuersOfPeople(auth).includes(person.issuer) && matchesAny(console.operators, person);
+}
+
+/** For this caller, or for any. By today's configuration, so that taking someone off it holds for waiting calls too. */
+export function isApprover(
+  { approvals }: Config,
+  { subject }: Principal,
+  caller?: Question["caller"],
+): boolean {
+  return !!approvals.unattended?.some(
+    (entry) =>
+      entry.approvers?.includes(subject) && (!caller || matchesAny([entry], { ...caller, scopes: [] })),
+  );
 }
 
 export function issuersOfPeople({ issuers, dangerouslyAllowAnonymous }: AuthSettings): string[] {

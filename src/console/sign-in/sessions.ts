@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { matchesAny } from "../../auth/inbound/access.js";
+import { isOperatorOf } from "../../app/approvals/answerers.js";
 import { randomId } from "../../core/keys/random.js";
 import type { Principal } from "../../core/principal.js";
 import { ownerOf } from "../../handles/binding.js";
@@ -41,7 +41,7 @@ export class ConsoleSessions {
     const person = state.vault.unseal<Person>(key, sealed);
     const owner = ownerOf(state.vault, person.principal);
     // Whoever runs `handleguard console` holds the store's keys, as with any operator's command.
-    const isOperator = host === "console" || matchesAny(config.console.operators, person.principal);
+    const isOperator = host === "console" || isOperatorOf(config, person.principal);
     const csrfToken = state.vault.hash("console form", secret);
     return { ...person, owner, isOperator, scope: isOperator ? undefined : owner, csrfToken };
   }

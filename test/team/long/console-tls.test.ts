@@ -125,6 +125,12 @@ describe.skipIf(!CHROMIUM || !NGINX || !POSTGRES)("behind TLS on two replicas", 
     await page.keyboard.press("Enter");
     expect(await page.getByRole("alert").innerText()).toContain("That code is wrong");
     await page.locator("#code:focus").waitFor();
+    await page.setViewportSize({ width: 320, height: 640 });
+    expect(
+      await page.evaluate(
+        `[...document.querySelectorAll("button")].some((b) => b.scrollWidth > b.clientWidth)`,
+      ),
+    ).toBe(false);
     await page.keyboard.type(code);
     await page.waitForURL(`${url}/console/handles`);
   });
