@@ -5,6 +5,7 @@ import type { State } from "../app/state.js";
 import { inert } from "../core/inert.js";
 import { type Change, PinChanges } from "../guard/catalog/changes.js";
 import { labelOf } from "../guard/catalog/definition.js";
+import { markWords } from "../guard/catalog/word-diff.js";
 import { paint, plural, print, printJson, printTable, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
 
@@ -82,7 +83,7 @@ function list(changes: Change[], json: boolean): void {
     change.id,
     change.server,
     labelOf(change),
-    change.status,
+    change.revertedAt ? `${change.status}, then changed back` : change.status,
     relative(change.seenAt),
   ]);
   if (json) printJson(changes);
@@ -90,9 +91,16 @@ function list(changes: Change[], json: boolean): void {
 }
 
 function show(change: Change): void {
-  const { id, server, status, seenAt, diff } = change;
+  const { id, server, status, seenAt, revertedAt, diff } = change;
   print(`\nChange ${id} on ${server}: ${inert(labelOf(change), 200)} (${status}, ${relative(seenAt)})`);
-  process.stdout.write(diff.map(({ mark, text }) => `${paint(COLOURS[mark], `${mark} ${text}`)}\n`).join(""));
+  if (revertedAt)
+    print(
+      `The server went back to the pinned definition ${relative(revertedAt)}, so this need not be accepted.`,
+    );
+  for (const { mark, parts } of markWords(diff)) {
+    const words = parts.map(({ text, isChanged }) => (isChanged ? paint("inverse", text) : text));
+    process.stdout.write(`${paint(COLOURS[mark], `${mark} ${words.join("")}`)}\n`);
+  }
 }
 
 /** Gives how many were accepted. Nothing is accepted that was not shown first. */
@@ -105,8 +113,11 @@ async function review({ vault, audit }: State, changes: Change[]): Promise<numbe
     return (await lines.next()).value?.trim().toLowerCase();
   };
   let accepted = 0;
-  const accept = async ({ id }: Change, keepOld = false) => {
-    const done = await new PinChanges(vault, audit).accept(id, { where: "at a terminal", keepOld });
+  const accept = async ({ id }: Change, both = false) => {
+    const done = await new PinChanges(vault, audit).accept(id, {
+      where: "at a terminal",
+      keepOld: both || "until replaced",
+    });
     print(done ? `Accepted ${id}.` : `Too late for ${id}: it has changed again, or was accepted elsewhere.`);
     if (done) accepted++;
   };

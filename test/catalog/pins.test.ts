@@ -87,6 +87,44 @@ describe("pinned on first sight", () => {
     expect(await names()).toEqual(expected);
   });
 
+  test("a change that the server has taken back says so, and accepting it leaves the tool working", async () => {
+    const { says, names, changes, acceptAll } = await pinned();
+    const serve = (definition: JsonObject) => {
+      says.tools[0] = definition;
+      return names();
+    };
+    for (const [definition, isReverted] of [
+      [REWORDED, false],
+      [tool("send"), true],
+      [REWORDED, false],
+      [tool("send"), true],
+    ] as const) {
+      await serve(definition);
+      expect((await changes.pending()).map(({ revertedAt }) => revertedAt !== undefined)).toEqual([
+        isReverted,
+      ]);
+    }
+    await acceptAll();
+    expect(await names()).toEqual(["send", "open"]);
+    expect([await serve(REWORDED), await serve(tool("send"))]).toEqual([["send", "open"], ["open"]]);
+  });
+
+  test("until replaced, the old definition works though nobody saw it come back, and a lock file gets it", async () => {
+    const { says, names, changes } = await pinned();
+    const versions = async () =>
+      (await changes.pinned()).get("mail")?.versionsOf({ type: "tool", name: "send" }).length;
+    says.tools[0] = REWORDED;
+    await names();
+    says.tools[0] = tool("send");
+    const [change] = await changes.pending();
+    await changes.accept(change?.id ?? "", { where: "in a test", keepOld: "until replaced" });
+    expect([await versions(), await names(), await versions()]).toEqual([1, ["send", "open"], 2]);
+    says.tools[0] = REWORDED;
+    expect([await names(), await versions()]).toEqual([["send", "open"], 1]);
+    says.tools[0] = tool("send");
+    expect(await names()).toEqual(["open"]);
+  });
+
   test("of two processes that see different definitions first, one pins", async () => {
     const mail = await mailServer();
     const [one, two] = [await mail.guard(), await mail.guard()];

@@ -148,7 +148,9 @@ test("catalog: only an operator sees a change and accepts it", async () => {
   mail.tools.send_mail = "Sends a <b>message</b>.";
   expect(await listed()).not.toContain(mail.tools.send_mail);
   const page = await olga.page("catalog");
-  expect(page).toMatch(/class="removed">.*Sends a message.*class="added">.*Sends a &#60;b&#62;message/s);
+  expect(page.replace(/<\/?(?:ins|del)>/g, "")).toMatch(
+    /class="removed">.*Sends a message.*class="added">.*Sends a &#60;b&#62;message/s,
+  );
 
   const [cato, id] = [await signIn(gateway, "cato"), fieldIn(page, "id")];
   expect((await cato.send("catalog", { id, token: await cato.token() })).status).toBe(404);

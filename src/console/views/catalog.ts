@@ -1,5 +1,6 @@
 import { type Change, PinChanges } from "../../guard/catalog/changes.js";
 import { labelOf } from "../../guard/catalog/definition.js";
+import { markWords } from "../../guard/catalog/word-diff.js";
 import { empty, form, inConsole, time } from "../components.js";
 import type { PageContext, View } from "../context.js";
 import { type Html, html, named } from "../html.js";
@@ -31,7 +32,7 @@ export const catalog: View = {
     if (
       !(await changes.accept(fields.get("id") ?? "", {
         where: inConsole(context),
-        keepOld: fields.has("both"),
+        keepOld: fields.has("both") || "until replaced",
       }))
     )
       return { tone: "bad", text: "Nothing was accepted: it has changed again, or was accepted elsewhere." };
@@ -40,11 +41,13 @@ export const catalog: View = {
 };
 
 function card(context: PageContext, change: Change): Html {
-  const { id, server, status, seenAt, diff } = change;
-  const lines = diff.map(
-    ({ mark, text }) =>
-      html`<li class="${LINES[mark]}"><span>${mark}</span><span class="foreign">${text}</span></li>`,
-  );
+  const { id, server, status, seenAt, revertedAt, diff } = change;
+  const lines = markWords(diff).map(({ mark, parts }) => {
+    const words = parts.map(({ text, isChanged }) =>
+      !isChanged ? text : mark === "+" ? html`<ins>${text}</ins>` : html`<del>${text}</del>`,
+    );
+    return html`<li class="${LINES[mark]}"><span>${mark}</span><span class="foreign">${words}</span></li>`;
+  });
   const buttons = html`<fieldset>
     <button class="allows primary">Accept</button>
     ${status === "changed" && html`<button class="allows quiet" name="both" value="yes">Accept both old and new</button>`}
@@ -54,6 +57,7 @@ function card(context: PageContext, change: Change): Html {
       <h2><code class="tool">${labelOf(change)}</code> ${status === "new" ? "is new" : "has changed"} on <strong>${named(server)}</strong></h2>
       <small>Change <code>${id}</code> · seen ${time(seenAt)}</small>
     </header>
+    ${revertedAt && html`<p class="reverted warn">The server went back to the pinned definition ${time(revertedAt)}, so this need not be accepted. If you do, the pinned one works until the server gives this one again.</p>`}
     <ol class="diff">${lines}</ol>
     ${form(context, { id }, buttons)}
   </article>`;

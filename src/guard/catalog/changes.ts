@@ -16,6 +16,8 @@ export interface Change {
   /** `new` if a lock file does not have it. */
   status: "changed" | "new";
   seenAt: number;
+  /** Set if the server has gone back to the pinned definition since. */
+  revertedAt?: number;
   diff: DiffLine[];
 }
 
@@ -31,33 +33,39 @@ export class PinChanges {
     const changes: Change[] = [];
     for await (const { key, value } of this.vault.scan(PREFIX.change)) {
       const sighted = this.vault.unseal<Sighted>(key, value);
-      const { server, seen, seenAt, pinned } = sighted;
+      const { server, seen, seenAt, revertedAt, pinned } = sighted;
       const status = pinned.length > 0 ? "changed" : "new";
       const about = { id: this.#idOf(sighted), server, type: seen.type, name: seen.name };
-      changes.push({ ...about, status, seenAt, diff: diffOf(pinned.at(-1), seen) });
+      changes.push({ ...about, status, seenAt, revertedAt, diff: diffOf(pinned.at(-1), seen) });
     }
     return changes.sort((a, b) => a.seenAt - b.seenAt);
   }
 
   /**
    * Pins the changed definition in place of the old one, or with `keepOld` beside it. False if the change
-   * is no longer pending. `where` tells the audit trail how the person was asked.
+   * is no longer pending. `where` tells the audit trail how the person was asked. Whoever has not just heard from
+   * the server keeps the old one `until replaced`, since the server may have gone back to it.
    */
-  async accept(id: string, { where, keepOld }: { where: string; keepOld?: boolean }): Promise<boolean> {
+  async accept(
+    id: string,
+    { where, keepOld }: { where: string; keepOld?: boolean | "until replaced" },
+  ): Promise<boolean> {
     const { vault } = this;
     for await (const { key, value } of vault.scan(PREFIX.change)) {
       const sighted = vault.unseal<Sighted>(key, value);
       if (this.#idOf(sighted) !== id) continue;
-      const { server, seen, pinned, over } = sighted;
+      const { server, seen, pinned, over, revertedAt } = sighted;
+      const isReverted = revertedAt !== undefined;
+      const outgoing = keepOld !== true && (keepOld || isReverted) ? pinned : [];
       const pin: Pin = {
         server,
         accepted: true,
-        versions: keepOld ? [...pinned, seen] : [seen],
+        versions: keepOld === true || isReverted ? [...pinned, seen] : [seen],
         pinnedAt: Date.now(),
         over,
       };
       const write = [
-        ...pinWrites(vault, pinKeysOf(vault, server, seen), pin),
+        ...pinWrites(vault, pinKeysOf(vault, server, seen), pin, outgoing),
         { key, value: null, expect: value },
       ];
       if (!(await vault.transact({ write })).committed) return false;

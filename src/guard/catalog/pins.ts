@@ -1,4 +1,3 @@
-import { DAY } from "../../core/duration.js";
 import { inert } from "../../core/inert.js";
 import type { Log } from "../../core/log.js";
 import { formatSize, MB } from "../../core/size.js";
@@ -8,6 +7,7 @@ import type { Vault } from "../../store/vault.js";
 import { type Definition, labelOf, type PinType, saysNothing, seenIn, spellingOf } from "./definition.js";
 import type { PinSet } from "./lock.js";
 import {
+  CHANGE_TTL_MS,
   digestOf,
   digestsOf,
   type FirstSightTotal,
@@ -19,6 +19,7 @@ import {
   type Sighted,
   totalKeyOf,
 } from "./records.js";
+import { noteServed } from "./served.js";
 
 export interface PinPolicy {
   /** This server's part of the lock file. Without one, what is seen first is pinned. */
@@ -36,8 +37,6 @@ export type Verdict = { withheld: false } | { withheld: true; pinned?: Definitio
 
 export const PASSED: Verdict = { withheld: false };
 
-/** A change that still stands after this long is recorded again when it is next seen. */
-const CHANGE_TTL_MS = 7 * DAY;
 const BATCH = 200;
 /** Pins never expire, so a server that keeps inventing names could otherwise fill the store. */
 export const FIRST_SIGHT_CAP: FirstSightTotal = { names: 5000, bytes: 128 * MB };
@@ -107,7 +106,7 @@ export class Pins {
       server,
     } = this;
     const totalKey = totalKeyOf(vault, server);
-    const keys = [totalKey, ...new Set(entries.map(({ keys }) => keys.head))];
+    const keys = [totalKey, ...new Set(entries.flatMap(({ keys }) => [keys.head, keys.change]))];
     return update(vault, keys, (tx) => {
       const total: FirstSightTotal = JSON.parse(tx.get(totalKey) ?? '{"names":0,"bytes":0}');
       const pastCap: Entry[] = [];
@@ -119,9 +118,11 @@ export class Pins {
           // It was pinned without its folder, as the first release did.
           if (known && anywhere === false)
             tx.set(keys.head, JSON.stringify({ ...head, digests: [...head.digests, digests[1]] }));
+          if (known || anywhere) noteServed(tx, vault, entry, head);
           return !known && !anywhere;
         }
         if (locked && !locked.some((version) => digestOf(vault, version) === digests[0])) return true;
+        if (locked) noteServed(tx, vault, entry, null);
         if (head) return false;
         if (!locked && (total.names >= FIRST_SIGHT_CAP.names || total.bytes >= FIRST_SIGHT_CAP.bytes)) {
           pastCap.push(entry);
@@ -159,7 +160,8 @@ export class Pins {
       // A person may have accepted it since the comparison.
       const isNews = !isKnown && !pinned.some(sameAs(seen));
       const sighted: Sighted = { server, seen, seenAt: tx.now, pinned, over };
-      if (isNews) tx.set(keys.change, vault.seal(keys.change, sighted), CHANGE_TTL_MS);
+      if (isNews || (isKnown && waiting.revertedAt !== undefined))
+        tx.set(keys.change, vault.seal(keys.change, sighted), CHANGE_TTL_MS);
       return { pinned, isNews };
     });
     if (isNews) {

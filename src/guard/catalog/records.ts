@@ -1,3 +1,4 @@
+import { DAY } from "../../core/duration.js";
 import type { Write } from "../../store/store.js";
 import type { Vault } from "../../store/vault.js";
 import { type Definition, spellingIn, spellingOf } from "./definition.js";
@@ -10,6 +11,8 @@ export interface Head {
    * count only while it still says so. An old acceptance must not outlast a newly reviewed lock file.
    */
   over?: string;
+  /** Those of `digests` that were accepted and have not been served since. Once one is, the others no longer count. */
+  awaited?: string[];
 }
 
 /** The pinned definitions of one name, sealed, for diffs and lock files. */
@@ -30,7 +33,12 @@ export interface Sighted {
   /** What it was compared with. */
   pinned: Definition[];
   over?: string;
+  /** Set while the last that the server gave was a pinned definition again. */
+  revertedAt?: number;
 }
+
+/** A change that still stands after this long is recorded again when it is next seen. */
+export const CHANGE_TTL_MS = 7 * DAY;
 
 export const PREFIX = { head: "pin/", pin: "pinned/", change: "pin-change/" } as const;
 
@@ -61,9 +69,14 @@ export function digestsOf(vault: Vault, definition: Definition): string[] {
   return [digestOf(vault, definition), ...anywhere];
 }
 
-export function pinWrites(vault: Vault, keys: Keys, pin: Pin): Write[] {
+/** The `outgoing` definitions count too, until the server gives the pin's last. */
+export function pinWrites(vault: Vault, keys: Keys, pin: Pin, outgoing: Definition[] = []): Write[] {
+  const digests = (versions: Definition[]) => [
+    ...new Set(versions.flatMap((version) => digestsOf(vault, version))),
+  ];
   const head: Head = {
-    digests: pin.versions.flatMap((version) => digestsOf(vault, version)),
+    digests: digests([...outgoing, ...pin.versions]),
+    awaited: outgoing.length > 0 ? digests(pin.versions.slice(-1)) : undefined,
     over: pin.over,
   };
   return [
