@@ -6,6 +6,8 @@ const TICKS = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 
 /** In pixels. Across, places are percentages, so that the text keeps its size on any screen. */
 const [HEIGHT, TOP, BASE] = [190, 44, 168];
 const COLUMNS = 36;
+/** The share of the narrowest plot, on a phone of 320 pixels, that a character takes. */
+const CHARACTER = 9 / 240;
 
 interface Limit {
   /** Its key in the configuration. */
@@ -40,23 +42,33 @@ export function plot(title: string, { bars, samples, p50, p99 }: Distribution, l
       width="${percent((width / (to - from)) * 0.85)}" height="${height}" rx="1.5"><title>${count} up to ${formatDuration(end)}</title></rect>`;
   });
 
-  const ticks = TICKS.filter((ms) => across(ms) > 0.02 && across(ms) < 0.98).map((ms) => {
-    const x = percent(across(ms));
+  let labelledTo = 0;
+  const ticks = TICKS.flatMap((ms) => {
+    const [x, label] = [percent(across(ms)), formatDuration(ms)];
+    const half = ((label.length + 0.5) * CHARACTER) / 2;
+    // A tick is left out if, on a phone, its label would be clipped or touch the one before.
+    if (across(ms) - half < labelledTo || across(ms) + half > 1) return [];
+    labelledTo = across(ms) + half;
     return html`<line class="grid" x1="${x}" x2="${x}" y1="${TOP}" y2="${BASE + 4}"/>
-      <text x="${x}" y="${HEIGHT - 4}" text-anchor="middle">${formatDuration(ms)}</text>`;
+      <text x="${x}" y="${HEIGHT - 4}" text-anchor="middle">${label}</text>`;
   });
   const markers = [
     { style: "limit", label: limit.name, ms: limit.ms ?? 0 },
     { style: "advised", label: "advised", ms: limit.advisedMs ?? 0 },
   ].filter(({ ms }) => ms > 0);
-  // Both labels point one way, and the one behind is higher, so that neither crosses the other's line.
-  const way = markers.every(({ ms }) => across(ms) > 0.35) ? -1 : 1;
-  const lines = markers
+  // Both labels point one way if they can, and the one behind is higher, so that neither crosses the other's line.
+  const way = markers.every(({ ms }) => across(ms) > 0.5) ? -1 : 1;
+  const placed = markers
     .sort((a, b) => way * (a.ms - b.ms))
     .map(({ style, label, ms }, row) => {
-      const [x, y] = [percent(across(ms)), 14 + 19 * row];
-      return html`<g class="${style}"><line x1="${x}" x2="${x}" y1="${y - 10}" y2="${BASE}"/>
-      <text x="${x}" y="${y}" dx="${6 * way}" text-anchor="${way < 0 ? "end" : "start"}">${label} ${formatDuration(ms)}</text></g>`;
+      const [at, y, text] = [across(ms), 14 + 19 * row, `${label} ${formatDuration(ms)}`];
+      const width = (text.length + 1) * CHARACTER;
+      const side = [way, -way].find((side) => (side < 0 ? at : 1 - at) >= width) ?? 0;
+      const anchor = side < 0 ? "end" : side > 0 ? "start" : "middle";
+      return {
+        line: html`<g class="${style}"><line x1="${percent(at)}" x2="${percent(at)}" y1="${side ? y - 10 : y + 4}" y2="${BASE}"/></g>`,
+        label: html`<g class="${style}"><text x="${percent(at)}" y="${y}" dx="${6 * side}" text-anchor="${anchor}">${text}</text></g>`,
+      };
     });
 
   const summary = `Median ${formatDuration(p50)}; 99% of ${samples} within ${formatDuration(p99)}`;
@@ -64,7 +76,7 @@ export function plot(title: string, { bars, samples, p50, p99 }: Distribution, l
     <figcaption><h3>${title}</h3><small>${summary}</small></figcaption>
     <svg width="100%" height="${HEIGHT}" role="img" aria-label="${title}. ${summary}.${limit.ms && ` The limit is ${formatDuration(limit.ms)}.`}">
       ${ticks}${rectangles}<line class="grid" x1="0" x2="100%" y1="${BASE}" y2="${BASE}"/>
-      ${lines}
+      ${placed.map(({ line }) => line)}${placed.map(({ label }) => label)}
     </svg>
   </figure>`;
 }
