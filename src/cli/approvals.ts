@@ -8,6 +8,7 @@ import { type AnsweredRequest, describeAnswer, ONLY_ONCE } from "../guard/approv
 import { answerApproval, findRequest, pendingApprovals } from "../guard/approvals/approvals.js";
 import type { Approval } from "../guard/approvals/decisions.js";
 import { type Decision, describeQuestion } from "../guard/approvals/question.js";
+import { personLabel } from "../store/people.js";
 import { chosenIssuer } from "./issuer.js";
 import { print, printJson, printTable, relative } from "./output.js";
 import { durationOption, operatorCommand, withState } from "./state.js";
@@ -124,7 +125,7 @@ async function find({ vault }: State, id?: string): Promise<Approval[]> {
 function list(waiting: Approval[], json: boolean): void {
   const rows = waiting.map(({ id, expiresAt, question }) => [
     id,
-    question.user,
+    personLabel(question),
     question.server,
     question.action,
     relative(expiresAt),
@@ -141,7 +142,9 @@ async function review(state: State, waiting: Approval[]): Promise<void> {
   const lines = terminal[Symbol.asyncIterator]();
   for (const approval of waiting) {
     const { id, question, askedAt } = approval;
-    print(`\nRequest ${id} by ${question.user}, ${relative(askedAt)}\n${describeQuestion(question)}\n`);
+    print(
+      `\nRequest ${id} by ${inert(personLabel(question))}, ${relative(askedAt)}\n${describeQuestion(question)}\n`,
+    );
     if (question.choices.includes("allow_tool"))
       print("A tool or a server stays allowed until something new is flagged.");
     terminal.setPrompt(

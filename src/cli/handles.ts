@@ -1,16 +1,19 @@
 import type { Command } from "commander";
 import { ConfigError } from "../app/config/load.js";
+import { queryAudit } from "../app/operator/audit-query.js";
 import { findLiveHandles, type HandleFilter, handleId, revokeHandle } from "../app/operator/handles.js";
 import type { State } from "../app/state.js";
 import { fingerprintOf } from "../handles/binding.js";
 import type { AuditEvent } from "../store/audit.js";
+import { People, personLabel } from "../store/people.js";
 import { plural, print, printJson, printTable, relative } from "./output.js";
 import { operatorCommand, withState } from "./state.js";
+import { requireSubject } from "./subject.js";
 
 export default function register(program: Command): void {
   const handles = operatorCommand(program, "handles")
     .description("list, revoke and trace handles")
-    .option("--user <user>", "only this user's")
+    .option("--user <user>", "only this person's, by subject or, except to revoke, by name or mail")
     .option("--server <name>", "only this server's")
     .option("--kind <kind>", "only of this kind");
 
@@ -21,10 +24,13 @@ export default function register(program: Command): void {
     .action((_options, command: Command) =>
       withState(command, async (state, { json }) => {
         const found = await findLiveHandles(state, command.optsWithGlobals<HandleFilter>());
-        if (json) return printJson(found.map(({ key: _key, fingerprint: _fingerprint, ...entry }) => entry));
-        const rows = found.map(({ id, user, server, kind, status, usedAt, endsAt }) => [
+        if (json)
+          return printJson(
+            found.map(({ key: _key, owner: _owner, fingerprint: _fingerprint, ...entry }) => entry),
+          );
+        const rows = found.map(({ id, server, kind, status, usedAt, endsAt, ...person }) => [
           id,
-          user,
+          personLabel(person),
           server,
           kind,
           status,
@@ -43,7 +49,8 @@ export default function register(program: Command): void {
         const filter = command.optsWithGlobals<HandleFilter>();
         if (!handle && !filter.user)
           throw new ConfigError("Name a handle, or give --user to revoke all of a user's.");
-        const found = await findLiveHandles(state, filter, handle);
+        const named = await findLiveHandles(state, filter, handle);
+        const found = requireSubject(named, filter.user);
         if (found.length === 0) throw new Error("No live handle matches. See `handleguard handles list`.");
         if (new Set(found.map(({ user, server }) => JSON.stringify([user, server]))).size > 1 && handle) {
           throw new ConfigError(`${found.length} handles have that value. Choose with --user and --server.`);
@@ -63,17 +70,18 @@ export default function register(program: Command): void {
       withState(command, async (state, { json }) => {
         const events = await trace(state, handle, command.optsWithGlobals<HandleFilter>());
         if (json) return printJson(events);
-        const rows = events.map(({ at, event, user, server, tool, method, code, reason }) => [
+        const rows = events.map(({ at, event, server, tool, method, code, outcome, reason, ...person }) => [
           new Date(at).toISOString(),
           event,
-          user,
+          personLabel(person),
           server,
           tool ?? method,
           code,
           reason,
+          outcome,
         ]);
         printTable(
-          ["TIME", "EVENT", "USER", "SERVER", "CALL", "CODE", "REASON"],
+          ["TIME", "EVENT", "USER", "SERVER", "CALL", "CODE", "REASON", "OUTCOME"],
           rows,
           "No events for that handle.",
         );
@@ -81,19 +89,18 @@ export default function register(program: Command): void {
     );
 }
 
-async function trace(
-  { vault, audit }: State,
-  handle: string,
-  { user, server }: HandleFilter,
-): Promise<AuditEvent[]> {
-  const known = new Set([fingerprintOf(vault, handle)]);
+async function trace(state: State, handle: string, { user, server }: HandleFilter): Promise<AuditEvent[]> {
+  const known = new Set([fingerprintOf(state.vault, handle)]);
+  const where = ({ event, handles = [] }: AuditEvent) => {
+    if (!handles.some((print) => known.has(print) || handleId(print) === handle)) return false;
+    // A mint names both the server's value and its alias, so it counts whoever is asked about.
+    if (event === "handle.bound") for (const print of handles) known.add(print);
+    return true;
+  };
+  const isPerson = await new People(state.vault).matcher(user);
   const events: AuditEvent[] = [];
-  for await (const event of audit.read()) {
-    const { handles = [] } = event;
-    if (!handles.some((print) => known.has(print) || handleId(print) === handle)) continue;
-    // A mint names both the server's value and its alias.
-    if (event.event === "handle.bound") for (const print of handles) known.add(print);
-    if ((user ?? event.user) === event.user && (server ?? event.server) === event.server) events.push(event);
-  }
+  for await (const { found } of queryAudit(state, { where, oldestFirst: true }))
+    for (const { event } of found)
+      if (isPerson(event) && (server ?? event.server) === event.server) events.push(event);
   return events.sort((a, b) => a.at - b.at);
 }

@@ -1,6 +1,7 @@
 import { formatDuration, MINUTE, SECOND } from "../core/duration.js";
+import { type AboutPerson, namesBeside, personLabel } from "../store/people.js";
 import type { PageContext } from "./context.js";
-import { type Content, type Html, html } from "./html.js";
+import { type Content, type Html, html, named } from "./html.js";
 
 /** A form that posts back to the page it is on, or to `action`. */
 export function form(
@@ -13,23 +14,6 @@ export function form(
     ([name, value]) => html`<input type="hidden" name="${name}" value="${value}">`,
   );
   return html`<form method="post" ${action && html`action="${action}"`}>${hidden}${content}</form>`;
-}
-
-export function searchForm({ query }: PageContext, label: string, more?: Content): Html {
-  return html`<form class="row" role="search">
-    <input class="grow" type="search" name="q" value="${query.get("q")}" placeholder="${label}" aria-label="${label}">
-    ${more}<button>Search</button>
-  </form>`;
-}
-
-/** Tells whether some texts hold all the words that were searched for. */
-export function searchOf({ query }: PageContext): (...texts: (string | undefined)[]) => boolean {
-  const words = (query.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return () => true;
-  return (...texts) => {
-    const all = texts.join(" ").toLowerCase();
-    return words.every((word) => all.includes(word));
-  };
 }
 
 /** On a phone, each cell is shown under its column's name. */
@@ -55,7 +39,14 @@ export function time(at: number): Html {
   return html`<time datetime="${exact}" title="${exact}">${at > Date.now() + SECOND ? `in ${span}` : `${span} ago`}</time>`;
 }
 
+/** A subject, with the name and mail beside it. */
+export function person(about: AboutPerson): Content {
+  const names = namesBeside(about);
+  return [named(about.user ?? ""), names && html` <span class="names">(${named(names)})</span>`];
+}
+
 /** Says in the audit trail who made a change. */
 export function inConsole({ viewer }: PageContext): string {
-  return `by ${viewer.principal.subject} in the console`;
+  const { subject: user, name, email } = viewer.principal;
+  return `by ${personLabel({ user, name, email })} in the console`;
 }

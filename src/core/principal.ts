@@ -1,5 +1,11 @@
+/** What the issuer calls a person. Many let people choose these, so they are only shown, and never decide anything. */
+export interface Names {
+  name?: string;
+  email?: string;
+}
+
 /** Who is calling, as verified: never the token's bytes, a client id alone, or anything in a request. */
-export interface Principal {
+export interface Principal extends Names {
   /** With `subject`, the whole identity. */
   issuer: string;
   subject: string;

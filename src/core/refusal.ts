@@ -27,6 +27,7 @@ export class Refusal extends Error {
   evidence: {
     reason?: string;
     handles?: string[];
+    handleOwner?: string;
     sources?: string[];
     after?: { at: number; server: string; via: string };
   } = {};
@@ -43,6 +44,12 @@ export class Refusal extends Error {
 
   because(reason: string, ...handles: string[]): this {
     this.evidence = { reason, handles };
+    return this;
+  }
+
+  /** For a handle that is someone else's. The event names them, since it outlasts their binding. */
+  becauseForeign(handle: string, handleOwner: string): this {
+    this.evidence = { reason: "foreign", handles: [handle], handleOwner };
     return this;
   }
 

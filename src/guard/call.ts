@@ -4,9 +4,11 @@ import { INTERNAL_ERROR, type Invocation, type Reply, RpcError } from "../core/m
 import type { Principal } from "../core/principal.js";
 import type { Catalog, Era } from "../core/protocol.js";
 import type { Site } from "../handles/kind.js";
+import type { RequestIds } from "../store/audit.js";
 import type { CatalogCache } from "./catalog/catalog.js";
 import type { Conversation } from "./conversations/conversation.js";
 import type { ServerPolicy } from "./policy.js";
+import type { KnownAs } from "./request-ids.js";
 
 /** One request, with all that a host must give the guard for it. */
 export interface Call {
@@ -18,6 +20,10 @@ export interface Call {
   conversation?: Conversation;
   /** A person has said yes to it at a hook's question. */
   approved?: boolean;
+  /** What the client and any proxy call this request: its JSON-RPC id, and the headers that came with it. */
+  knownAs?: KnownAs;
+  /** The guard sets these, for the audit trail. */
+  ids?: RequestIds;
   /** Aborts when the client has cancelled or left. */
   signal: CancelSignal;
   /** Brings `server.policy` up to date, since a call can wait past a reload. Refuses if the caller has lost access. */

@@ -4,12 +4,12 @@ import { matchesAny } from "../auth/inbound/access.js";
 import { canonicalJson, objectOf } from "../core/json.js";
 import type { Secrets } from "../core/keys/secrets.js";
 import type { Invocation } from "../core/message.js";
-import { type Principal, SERVICE_ISSUER } from "../core/principal.js";
+import { type Names, type Principal, SERVICE_ISSUER } from "../core/principal.js";
 import type { Catalog } from "../core/protocol.js";
 import type { Sliced } from "../core/slices.js";
 import type { HandleKind } from "../handles/kind.js";
 import { SHAPES_KEY } from "../handles/value-index.js";
-import type { AuditEvent } from "../store/audit.js";
+import type { AuditEvent, RequestIds } from "../store/audit.js";
 import { LOST_KEY } from "../store/loss.js";
 import { approvalKey, continuationKey, denialKey } from "./approvals/decisions.js";
 import type { Classified } from "./classify.js";
@@ -44,15 +44,17 @@ export interface Subject {
   conversation?: Conversation;
   /** Where the call's relative paths start, if the client says. */
   folder?: string;
+  ids?: RequestIds;
 }
 
-export interface Context extends Round, TracedCall, Pick<Subject, "folder"> {
+export interface Context extends Round, TracedCall, Pick<Subject, "folder" | "ids"> {
   policy: Policy;
   server: ServerPolicy;
   scope: HandleScope;
   /** The principal's keyed hash, and their name. */
   owner: string;
   user: string;
+  names?: Names;
   /** Set if nobody is at the client. */
   unattended?: Unattended;
   /** A keyed hash that is the same for every round and every repeat of this call. */
@@ -79,7 +81,7 @@ export interface Context extends Round, TracedCall, Pick<Subject, "folder"> {
 
 export function* contextOf(
   { vault: secrets, policy, shapes, privateData }: Services,
-  { principal, request: received, server: { policy: server, host }, conversation, folder }: Subject,
+  { principal, request: received, server: { policy: server, host }, conversation, folder, ids }: Subject,
   { catalog, tool, definition, toolPolicy, effect }: Classified,
   answer?: Answer,
 ): Sliced<Context> {
@@ -111,6 +113,8 @@ export function* contextOf(
     folder,
     owner,
     user: principal.subject,
+    names: principal,
+    ids,
     unattended: unattendedAs(principal, policy),
     fingerprint,
     approvalKey: approvalKey(owner, fingerprint),
@@ -157,24 +161,38 @@ export function* keysOf(secrets: Secrets, context: Context): Sliced<string[]> {
   return keys;
 }
 
+type About = Pick<Context, "owner" | "user" | "names" | "ids" | "server" | "request">;
+
 /** Adds an event about this call to the audit trail. */
 export function record(
   { audit }: Services,
-  { owner, user, server, request }: Pick<Context, "owner" | "user" | "server" | "request">,
+  about: About,
   event: AuditEvent["event"],
   fields?: Partial<AuditEvent>,
 ): void {
+  audit.record(eventAbout(about, event, fields));
+}
+
+export function eventAbout(
+  { owner, user, names, ids, server, request }: About,
+  event: AuditEvent["event"],
+  fields?: Partial<AuditEvent>,
+): Omit<AuditEvent, "at"> {
   const name = request.method === "tools/call" ? request.params?.name : undefined;
   const tool = typeof name === "string" ? name.slice(0, 200) : undefined;
-  audit.record({
+  return {
     event,
     user,
+    name: names?.name,
+    email: names?.email,
     owner,
     server: server.name,
     method: request.method.slice(0, 200),
     tool,
+    requestId: ids?.requestId,
+    clientIds: ids?.clientIds,
     ...fields,
-  });
+  };
 }
 
 /**

@@ -26,6 +26,7 @@ import { recipientOf, releaseNotification } from "./notifications.js";
 import { guardCall } from "./pipeline.js";
 import type { Policy } from "./policy.js";
 import { release } from "./release.js";
+import { requestIdsOf } from "./request-ids.js";
 import type { Services } from "./services.js";
 import { recordAgentPrompt, recordPrompt } from "./taint/intent.js";
 import { LabelCache } from "./taint/ledger.js";
@@ -71,7 +72,7 @@ export class Guard {
 
   /** The reply for the client. Rejects only with the reason of `call.signal`, or with what the host threw. */
   handle(call: Call): Promise<Reply> {
-    return this.#handle(call);
+    return this.#handle({ ...call, ids: requestIdsOf(this.#services.vault, call.knownAs, call.request) });
   }
 
   observe(observer: Observer): void {
@@ -111,7 +112,11 @@ export class Guard {
   }
 
   /** The first half of a call that the client runs itself: a question for the client to put, or a rejection with a refusal. */
-  checkCall(call: HookedCall): Promise<Question | undefined> {
+  checkCall(hooked: HookedCall): Promise<Question | undefined> {
+    const call = {
+      ...hooked,
+      ids: requestIdsOf(this.#services.vault, { id: hooked.mcp?.callId }, hooked.request),
+    };
     return checkHookedCall(this.#services, call).catch((error) => {
       if (error instanceof Refusal) this.#recordRefusal(call, error);
       throw error;
@@ -128,9 +133,9 @@ export class Guard {
     return update(vault, [], (tx) => step(tx, ownerOf(vault, principal)));
   }
 
-  #recordRefusal({ principal, server, request }: Subject, refusal: Refusal): void {
+  #recordRefusal({ principal, server, request, ids }: Subject, refusal: Refusal): void {
     const owner = ownerOf(this.#services.vault, principal);
-    const about = { owner, user: principal.subject, server: server.policy, request };
+    const about = { owner, user: principal.subject, names: principal, ids, server: server.policy, request };
     record(this.#services, about, "call.refused", refusal.forAudit());
   }
 
@@ -147,7 +152,11 @@ export class Guard {
       if (error instanceof RpcError) return error.toReply();
       if (!(error instanceof Refusal)) throw error;
       if (leave || this.limiter?.isWorthReporting(principal) !== false) this.#recordRefusal(call, error);
-      if (error.cause) log.error({ cause: messageOf(error.cause) }, "The store failed; a call was refused.");
+      if (error.cause)
+        log.error(
+          { requestId: call.ids?.requestId, cause: messageOf(error.cause) },
+          "The store failed; a call was refused.",
+        );
       return error.toReply(request.method);
     } finally {
       leave?.();

@@ -4,11 +4,12 @@ import { QuotingError } from "../core/quoting-error.js";
 import { orRefusal, Refusal } from "../core/refusal.js";
 import type { Held } from "../handles/kind.js";
 import { endedHandle } from "../handles/lifetime.js";
+import type { CallOutcome } from "../store/audit.js";
 import { update } from "../store/commit.js";
 import type { Admitted } from "./admit.js";
 import { BackChannelGuard } from "./back-channel.js";
 import { type Call, MAX_DELIVERIES, type Route, type Server, Undelivered } from "./call.js";
-import { record } from "./context.js";
+import { eventAbout, record } from "./context.js";
 import { reserveName } from "./handles/mint.js";
 import { chosenNames, withAliasesRestored } from "./handles/uses.js";
 import type { Services } from "./services.js";
@@ -57,17 +58,45 @@ export function reserveQuota({ quota }: Services, { context, presented }: Admitt
   return mints[0] && !exchanges ? quota?.reserve(context.owner, mints[0].kind) : undefined;
 }
 
-/** Sends the call, and gives what `release` makes of the reply once the server's notifications have gone ahead. */
+type Release = (sent: Sent) => Promise<{ reply: Reply; minted: Held[] }>;
+
+/** Sends the call, and gives what `release` makes of the reply. The audit trail learns how it ended, whatever happens. */
 export async function send(
   services: Services,
   call: Call,
   admitted: Admitted,
-  firstRoute: Route,
-  release: (sent: Sent) => Promise<{ reply: Reply; minted: Held[] }>,
+  route: Route,
+  release: Release,
 ): Promise<Reply> {
   const { context, presented, approved } = admitted;
   const handles = presented.length > 0 ? presented.map(({ binding }) => binding.fingerprint) : undefined;
-  record(services, context, "call.allowed", { handles, reason: approved ? "approved" : undefined });
+  const end = services.audit.begin(
+    eventAbout(context, "call.allowed", { handles, reason: approved ? "approved" : undefined }),
+  );
+  let outcome: CallOutcome | undefined;
+  try {
+    const reply = await deliver(services, call, admitted, route, (sent) => {
+      outcome = sent.reply.error || sent.reply.result.isError ? "error" : "ok";
+      return release(sent);
+    });
+    end(outcome ?? "error");
+    return reply;
+  } catch (error) {
+    if (outcome) end(outcome, true);
+    else end(call.signal.aborted ? "cancelled" : "error");
+    throw error;
+  }
+}
+
+/** The reply is given once the server's notifications have gone ahead. */
+async function deliver(
+  services: Services,
+  call: Call,
+  admitted: Admitted,
+  firstRoute: Route,
+  release: Release,
+): Promise<Reply> {
+  const { context, presented } = admitted;
   const request: Invocation = withAliasesRestored(
     context.request,
     context.handleRules,

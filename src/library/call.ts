@@ -1,6 +1,7 @@
 // A call on handles in the store: lock and read → check → run the handler → commit → reply → unlock.
 import { orRefusal, Refusal } from "../core/refusal.js";
 import { commitWithinQuota } from "../handles/quota.js";
+import type { CallOutcome } from "../store/audit.js";
 import { read } from "../store/commit.js";
 import type { Snapshot } from "../store/transaction.js";
 import { type CallKeys, callKeysOf } from "./call-keys.js";
@@ -71,9 +72,14 @@ async function checkAndRun(
   const sealed = call.kinds.some((kind) => kind.sealed) ? await openSealed(node.server, call) : undefined;
 
   const stored = new StoredHandles(node, call, keys, snapshot, records);
+  const ends = stored.handles.map(({ kind, found }) => node.begin(call, kind, found.record.fingerprint));
+  let outcome: CallOutcome | undefined;
   try {
-    return await runHandler(call, sealed, stored);
+    const result = await runHandler(call, sealed, stored);
+    outcome = "isError" in result && result.isError ? "error" : "ok";
+    return result;
   } finally {
+    for (const end of ends) end(outcome ?? (call.caller.signal.aborted ? "cancelled" : "error"));
     await stored.end();
   }
 }

@@ -99,6 +99,7 @@ export function guardExtension(
       principal,
       signal,
       request: { method: request.method, params },
+      knownAs: { id: request.id },
       client: clientOf(mcp, context),
       server: { policy: serverPolicy, catalog: catalogFor(principal), query, route: async () => route },
     });

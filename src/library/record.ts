@@ -7,6 +7,7 @@ import {
   bindingKey,
   bindingsPrefix,
   fingerprintOf,
+  ownerIn,
   type Stored,
   secretOf,
 } from "../handles/binding.js";
@@ -103,8 +104,10 @@ export function checkRecord(
   const fingerprint = fingerprintOf(tx.secrets, value);
   if (!record || record.pending) {
     // Only the audit trail learns whether the handle is another's.
-    const isForeign = tx.get(indexKey(tx.secrets, value))?.startsWith(bindingsPrefix(owner)) === false;
-    throw notFound(kind, value).because(isForeign ? "foreign" : "unknown", fingerprint);
+    const minted = tx.get(indexKey(tx.secrets, value));
+    throw minted && !minted.startsWith(bindingsPrefix(owner))
+      ? notFound(kind, value).becauseForeign(fingerprint, ownerIn(minted))
+      : notFound(kind, value).because("unknown", fingerprint);
   }
   requireLive(tx, key, record, kind);
   if (record.fingerprint !== fingerprint)

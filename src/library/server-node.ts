@@ -72,6 +72,16 @@ export class ServerNode {
     this.audit.record({ event, ...this.#about(call), kind: kind.name, handles: [fingerprint] });
   }
 
+  /** Records a call on a handle. Gives the function that adds how it ended. */
+  begin(call: LibraryCall, kind: KindDefinition, fingerprint: string) {
+    return this.audit.begin({
+      event: "call.allowed",
+      ...this.#about(call),
+      kind: kind.name,
+      handles: [fingerprint],
+    });
+  }
+
   quotaOf(kind: KindDefinition): HandleQuota {
     let quota = this.#quotas.get(kind);
     if (!quota) {

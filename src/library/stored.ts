@@ -87,8 +87,6 @@ export class StoredHandles implements HandleStorage {
         live?.object,
       );
     });
-    for (const { kind, found } of this.handles)
-      node.record("call.allowed", call, kind, found.record.fingerprint);
     // So that no handle expires, and is cleaned up, under a slow handler.
     const everyMs = Math.min(HOUR, ...call.kinds.map(({ ttlMs }) => ttlMs / 4));
     this.#renewal = setInterval(() => this.#renew().catch(() => {}), everyMs);

@@ -13,6 +13,8 @@ import type { Endpoint } from "./endpoint.js";
 import { NO_BACK_CHANNEL, UNINITIALIZED_CLIENT } from "./peer.js";
 import { DEFAULT_SILENCE_MS } from "./upstream/connection.js";
 
+export const CLEANUP_FAILED = "the tool reported an error";
+
 type Services = { vault: Vault; audit: AuditTrail; log: Log };
 
 /** Calls each kind's `cleanup` tool for handles that expired or were revoked. Returns the function that stops. */
@@ -90,7 +92,7 @@ async function cleanUp(endpoint: Endpoint, { vault, audit }: Services, stored: S
     { method: "tools/call", params: { name: kind.cleanup, arguments: args } },
     exchange,
   );
-  const reason = reply.error || reply.result.isError ? "the tool reported an error" : binding.ended?.how;
+  const reason = reply.error || reply.result.isError ? CLEANUP_FAILED : binding.ended?.how;
   const about = { user, owner: ownerIn(key), server: binding.server, tool: kind.cleanup, kind: kind.name };
   audit.record({ event: "handle.cleaned", ...about, handles: [binding.fingerprint], reason });
 }

@@ -16,6 +16,7 @@ import { META, metaOf, withMeta } from "../core/protocol.js";
 import { type Exchange, MAX_DELIVERIES, type Route, type Server, Undelivered } from "../guard/call.js";
 import type { Guard } from "../guard/guard.js";
 import type { ServerPolicy } from "../guard/policy.js";
+import type { KnownAs } from "../guard/request-ids.js";
 import type { Site } from "../handles/kind.js";
 import { bridge } from "./bridge/bridge.js";
 import { forgetClientRoots, withClientRoots } from "./bridge/client-roots.js";
@@ -39,6 +40,8 @@ export interface CallContext {
   send?: Send;
   clientStream?: ClientStream;
   paramHeaders?: Record<string, string>;
+  /** The request's own, from which the audit trail takes a proxy's ids. */
+  headers?: KnownAs["headers"];
   checkTransport?(catalog: Catalog): void;
   /** Throws a refusal if the caller has lost access since the request came. */
   checkAccess?(): void;
@@ -137,7 +140,8 @@ export class Endpoint {
         context.checkAccess?.();
         server.policy = this.policy;
       };
-      const call = { principal: peer.caller.principal, request, client, signal, server, refresh };
+      const knownAs = { id, headers: context.headers };
+      const call = { principal: peer.caller.principal, request, client, signal, server, refresh, knownAs };
       const { result, error } = await this.guard.handle(call);
       if (signal.aborted) return undefined;
       if (error) return { error: taskErrorFor(request, peer, error) };

@@ -45,11 +45,15 @@ export class Vault extends Secrets {
     this.#watchers.push({ prefix, tell });
   }
 
+  page(prefix: string, limit: number, after?: string): Promise<Entry[]> {
+    return this.#store.scan(prefix, { limit, after }).catch((cause) => {
+      throw storeUnavailable(cause);
+    });
+  }
+
   async *scan(prefix: string, after?: string): AsyncGenerator<Entry> {
     for (let from = after; ; ) {
-      const page = await this.#store.scan(prefix, { limit: PAGE, after: from }).catch((cause) => {
-        throw storeUnavailable(cause);
-      });
+      const page = await this.page(prefix, PAGE, from);
       yield* page;
       if (page.length < PAGE) return;
       from = page.at(-1)?.key;

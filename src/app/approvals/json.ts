@@ -4,8 +4,10 @@ import type { Approval } from "../../guard/approvals/decisions.js";
 import { describeQuestion, sourcesToQuote } from "../../guard/approvals/question.js";
 
 /** Whose call it is and who may answer. It has nothing from the arguments, which may hold secrets and handles. */
-export function summaryJson({ question: { user, caller, server, action, approvers } }: RequestSummary) {
-  return { user, issuer: caller?.issuer, server, tool: action, approvers };
+export function summaryJson({
+  question: { user, name, email, caller, server, action, approvers },
+}: RequestSummary) {
+  return { user, name, email, issuer: caller?.issuer, server, tool: action, approvers };
 }
 
 export function requestJson(request: Approval | AnsweredRequest) {

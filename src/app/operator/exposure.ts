@@ -1,13 +1,15 @@
+import type { Names } from "../../core/principal.js";
 import { allowedPrefix } from "../../guard/approvals/decisions.js";
 import { conversationOfScope } from "../../guard/conversations/conversation.js";
-import { exposureKey, forgetExposure, listExposures } from "../../guard/taint/exposure.js";
-import { ownerOfScope, scopeOfConversation } from "../../guard/taint/scopes.js";
+import { listExposures } from "../../guard/taint/exposure.js";
+import { ownerOfScope } from "../../guard/taint/scopes.js";
 import type { Source } from "../../guard/taint/source.js";
 import { update } from "../../store/commit.js";
+import { People } from "../../store/people.js";
 import type { State } from "../state.js";
 
 /** What one principal was shown, in all their conversations. */
-export interface Exposed {
+export interface Exposed extends Names {
   owner: string;
   user: string;
   /** Null if nothing flagged counts any more. */
@@ -22,8 +24,9 @@ export interface Exposed {
   conversations?: { id: string; folder?: string; flagged: boolean }[];
 }
 
+/** `user` is a subject, a name or a mail. */
 export async function findExposures(
-  { vault }: State,
+  { vault }: Pick<State, "vault">,
   only: { user?: string; owner?: string },
 ): Promise<Exposed[]> {
   const found = new Map<string, Exposed>();
@@ -33,7 +36,6 @@ export async function findExposures(
   ];
   for await (const { scope, exposure, details } of listExposures(vault, only.owner)) {
     const { user, shown } = details;
-    if ((only.user ?? user) !== user) continue;
     const owner = ownerOfScope(scope);
     const entry = found.get(owner) ?? { owner, user, flaggedUntil: null, shown, sources: [], outsiders: [] };
     if (exposure.flaggedUntil > now) {
@@ -49,20 +51,8 @@ export async function findExposures(
       entry.conversations = [...(entry.conversations ?? []), { id: named.id, folder: named.folder, flagged }];
     found.set(owner, entry);
   }
-  return [...found.values()];
-}
-
-/** All of it, or only what one conversation has read. */
-export async function clearExposure(
-  { vault, audit }: State,
-  { owner, user }: Exposed,
-  where: string,
-  conversation?: string,
-): Promise<void> {
-  const only = conversation === undefined ? owner : scopeOfConversation(vault, owner, conversation);
-  for await (const { scope } of listExposures(vault, only))
-    await update(vault, [exposureKey(scope)], (tx) => forgetExposure(tx, scope));
-  audit.record({ event: "exposure.cleared", user, owner, reason: where });
+  const people = new People(vault);
+  return (await people.named([...found.values()])).filter(await people.matcher(only.user));
 }
 
 /** Takes back every `allow_destination` of one principal, or of all. Gives how many there were. */

@@ -1,11 +1,16 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { bindingsPrefix, fingerprintOf, listBindings, ownerIn, secretOf } from "../../handles/binding.js";
 import { endsAt, statusOf } from "../../handles/lifetime.js";
-import { endBinding } from "../../handles/repository.js";
+import { endBinding, getBinding } from "../../handles/repository.js";
+import { indexKey } from "../../handles/value-index.js";
+import { update } from "../../store/commit.js";
+import { People } from "../../store/people.js";
+import type { Vault } from "../../store/vault.js";
 import type { State } from "../state.js";
 
 export interface HandleFilter {
   owner?: string;
+  /** A subject, a name or a mail. */
   user?: string;
   server?: string;
   kind?: string;
@@ -37,9 +42,10 @@ export async function findLiveHandles({ vault }: State, filter: HandleFilter, ha
     const { user, value, alias } = secretOf(vault, stored);
     const id = handleId(fingerprint);
     const isNamed = handle === undefined || [id, value, alias].includes(handle) || fingerprint === wanted;
-    if (!isNamed || (filter.user ?? user) !== user) continue;
+    if (!isNamed) continue;
     found.push({
       key,
+      owner: ownerIn(key),
       fingerprint,
       id,
       user,
@@ -51,7 +57,22 @@ export async function findLiveHandles({ vault }: State, filter: HandleFilter, ha
       endsAt: endsAt(binding),
     });
   }
-  return found.sort((a, b) => a.createdAt - b.createdAt);
+  const people = new People(vault);
+  return (await people.named(found))
+    .filter(await people.matcher(filter.user))
+    .sort((a, b) => a.createdAt - b.createdAt);
+}
+
+/**
+ * The keyed hashes under which the audit trail may have a value: its own, and for the server's value behind an alias
+ * the alias's. With `owner`, nothing is learnt of anyone else's handle.
+ */
+export async function fingerprintsFor(vault: Vault, value: string, owner?: string): Promise<string[]> {
+  const bound = await update(vault, [indexKey(vault, value)], (tx) => {
+    const key = tx.get(indexKey(vault, value));
+    return key?.startsWith(bindingsPrefix(owner)) ? getBinding(tx, key)?.fingerprint : undefined;
+  });
+  return [fingerprintOf(vault, value), ...(bound ? [bound] : [])];
 }
 
 export async function revokeHandle(
@@ -59,8 +80,8 @@ export async function revokeHandle(
   handle: FoundHandle,
   where: string,
 ): Promise<void> {
-  const { key, user, server, kind, fingerprint } = handle;
+  const { key, user, owner, server, kind, fingerprint } = handle;
   if (!(await endBinding(vault, key, "revoked"))) return;
-  const about = { user, owner: ownerIn(key), server, kind, handles: [fingerprint] };
+  const about = { user, owner, server, kind, handles: [fingerprint] };
   audit.record({ event: "handle.revoked", ...about, reason: where });
 }

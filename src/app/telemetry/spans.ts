@@ -46,6 +46,7 @@ export function startSpans(): { observe: Observer; close(): Promise<void> } {
       "mcp.method.name": method,
       "gen_ai.tool.name": tool,
       "handleguard.server": call.server.policy.name,
+      "handleguard.request_id": call.ids?.requestId,
     };
     const span = tracer.startSpan(
       tool ? `${method} ${tool}` : method,

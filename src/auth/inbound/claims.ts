@@ -1,5 +1,5 @@
 import { isObject } from "../../core/json.js";
-import type { Principal } from "../../core/principal.js";
+import type { Names, Principal } from "../../core/principal.js";
 import { invalidToken } from "./auth-error.js";
 
 export type Claims = Readonly<Record<string, unknown>>;
@@ -33,7 +33,21 @@ export function principalOf(claims: Claims, settings: ClaimSettings): Principal 
     scopes: stringsAt(claims, ["scope", "scp"]).flatMap((scopes) => scopes.split(" ").filter(Boolean)),
     groups: stringsAt(claims, groupsClaim),
     roles: stringsAt(claims, rolesClaim),
+    ...namesIn(claims),
   };
+}
+
+const MAX_NAME = 120;
+
+/** OpenID Connect's standard claims, and what Entra and Cognito say in their place. */
+function namesIn(claims: Claims): Names {
+  const first = (...names: string[]) =>
+    stringsAt(claims, names)
+      .find((text) => text.trim())
+      ?.slice(0, MAX_NAME);
+  const name = first("name", "preferred_username", "upn", "username");
+  const email = String(claims.email_verified) === "false" ? undefined : first("email");
+  return { ...(name && { name }), ...(email && { email }) };
 }
 
 /** Okta's lasting id for the user, whose `sub` is a login. Its domain may be any, so its claims tell it apart. */

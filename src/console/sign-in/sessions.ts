@@ -26,7 +26,13 @@ export class ConsoleSessions {
     const key = this.#keyOf(secret);
     await vault.transact({ write: [{ key, value: vault.seal(key, person), ttlMs }] });
     const { principal } = person;
-    audit.record({ event: "console.entered", user: principal.subject, owner: ownerOf(vault, principal) });
+    audit.record({
+      event: "console.entered",
+      user: principal.subject,
+      name: principal.name,
+      email: principal.email,
+      owner: ownerOf(vault, principal),
+    });
     this.#cookie.set(c, secret, ttlMs);
   }
 

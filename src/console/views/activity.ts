@@ -1,14 +1,17 @@
-import { recentEvents } from "../../app/operator/activity.js";
-import { clearExposure, type Exposed, findExposures } from "../../app/operator/exposure.js";
-import { formatDuration } from "../../core/duration.js";
-import { empty, form, inConsole, searchForm, searchOf, time } from "../components.js";
-import type { PageContext, View } from "../context.js";
-import { type Html, html, named } from "../html.js";
-import { sourceQuote } from "./evidence.js";
-import { asSeenBy, searchTermsOf, timeline } from "./timeline.js";
+import { EVENT_CHOICES, FILTER_NAMES } from "../../app/operator/audit-filter.js";
+import { auditPage, requestMatcher } from "../../app/operator/audit-query.js";
+import type { Exposed } from "../../app/operator/exposure.js";
+import { type AuditEvent, CALL_OUTCOMES } from "../../store/audit.js";
+import { People } from "../../store/people.js";
+import { empty } from "../components.js";
+import { type PageContext, pathTo, type View } from "../context.js";
+import { type Html, html } from "../html.js";
+import { searchForm, searchOf } from "../search.js";
+import { exposureCards, submitClearing } from "./exposure.js";
+import { filterOf, pager } from "./paging.js";
+import { asSeenBy, exposedFor, isOrdinary, searchTermsOf, timeline } from "./timeline.js";
 
-const MAX_EVENTS = 200;
-const MAX_EXPOSED = 10;
+const PAGE_SIZE = 100;
 
 export const activity: View = {
   path: "activity",
@@ -18,67 +21,86 @@ export const activity: View = {
 
   async show(context) {
     const { state, viewer, query } = context;
-    const matches = searchOf(context);
-    const notable = query.has("notable");
-    const { events, searchedMs, more } = await recentEvents(
-      state.audit,
-      (event) => {
-        const seen = !(notable && event.event === "call.allowed" && !event.reason) && asSeenBy(viewer, event);
-        return !!seen && matches(...searchTermsOf(seen));
-      },
-      MAX_EVENTS,
+    if (query.has("exposure"))
+      return [
+        await exposureCards(context, ({ owner }) => owner === query.get("exposure"), true),
+        html`<p><a href="${pathTo(context, "activity")}">All activity</a></p>`,
+      ];
+    const { filter, problem } = filterOf(context);
+    if (problem) return [filterForm(context), problem];
+
+    const search = await searchOf(context);
+    const isRequest = requestMatcher(state.vault, search.text);
+    const where = (event: AuditEvent) =>
+      !(query.has("notable") && isOrdinary(event)) &&
+      (search.matches(...searchTermsOf(event)) || isRequest(event) || !!event.handles?.some(search.isHandle));
+    const page = await auditPage(
+      state,
+      { ...filter, redact: (event) => asSeenBy(viewer, event), where },
+      PAGE_SIZE,
     );
+
     // Nearly everyone has read some untrusted text, so others who have nothing flagged must be searched for.
-    const exposed = (await findExposures(state, { owner: viewer.scope })).filter(
-      ({ owner, user, flaggedUntil }) =>
-        matches(user) && (flaggedUntil || owner === viewer.owner || query.get("q")),
-    );
-    const filter = html`<label class="check"><input type="checkbox" name="notable" ${notable && html`checked`}>Hide ordinary calls</label>`;
-    const period = formatDuration(searchedMs);
+    const isPerson = await new People(state.vault).matcher(filter.user);
+    const isWanted = (entry: Exposed) =>
+      isPerson(entry) &&
+      search.matches(entry.user, entry.name, entry.email) &&
+      !!(entry.flaggedUntil || entry.owner === viewer.owner || search.text || filter.user);
+    const asksForEvents = filter.cursor || FILTER_NAMES.some((name) => name !== "user" && filter[name]);
     return [
-      searchForm(context, "User, server, tool, handle id or outcome", filter),
-      exposed.slice(0, MAX_EXPOSED).map((entry) => exposureCard(context, entry)),
-      exposed.length > MAX_EXPOSED &&
-        html`<p class="hint">${exposed.length - MAX_EXPOSED} more users are exposed. Search for one by name.</p>`,
-      events.length === 0
-        ? empty("No activity", `Nothing was found in the last ${period}.`)
-        : [
-            timeline(viewer, events),
-            html`<p class="hint">${more ? `These are the newest ${MAX_EVENTS}. Search to find older ones.` : `That is all in the last ${period}.`}</p>`,
-          ],
+      filterForm(context),
+      !asksForEvents && (await exposureCards(context, isWanted)),
+      page.events.length === 0
+        ? empty("No activity", page.next ? "Nothing matches so far." : "Nothing matches.")
+        : timeline(context, page.events, await heldElsewhere(context, page.events)),
+      pager(context, "activity", page),
     ];
   },
 
-  async submit(context, fields) {
-    const exposed = await findExposures(context.state, { owner: context.viewer.scope });
-    const entry = exposed.find(
-      (found) => found.owner === fields.get("owner") && versionOf(found) === fields.get("version"),
-    );
-    if (!entry)
-      return { tone: "bad", text: "Nothing was cleared: the exposure has changed. Look at it again." };
-    await clearExposure(context.state, entry, inConsole(context));
-    return { tone: "good", text: "Cleared. What was flagged so far will not flag again." };
-  },
+  submit: submitClearing,
 };
 
-/** Cleared text never flags again, so a person must not clear what arrived after they looked. */
-function versionOf({ sources }: Exposed): string {
-  return String(sources[0]?.at ?? 0);
+/** The calls that the page's reads held, and that are not on it. */
+async function heldElsewhere(
+  { state, viewer, query }: PageContext,
+  events: AuditEvent[],
+): Promise<AuditEvent[]> {
+  const reads = events.filter(({ event }) => event === "exposure.recorded");
+  if (reads.length === 0 || query.size === 0) return [];
+  const nameOf = ({ at, event, owner, requestId }: AuditEvent) => `${at} ${event} ${owner} ${requestId}`;
+  const shown = new Set(events.map(nameOf));
+  const held = await auditPage(
+    state,
+    {
+      since: Math.min(...reads.map(({ at }) => at)),
+      oldestFirst: true,
+      redact: (event) => event.after && asSeenBy(viewer, event),
+      where: (call) => !shown.has(nameOf(call)) && reads.some((read) => exposedFor(call, read)),
+    },
+    PAGE_SIZE,
+  );
+  return held.events;
 }
 
-function exposureCard(context: PageContext, entry: Exposed): Html {
-  const { owner, user, flaggedUntil, sources } = entry;
-  const whose =
-    owner === context.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
-  const lapse = flaggedUntil && context.config.gate !== "strict" && html`It lapses ${time(flaggedUntil)}. `;
-  return html`<section class="card padded stack exposure">
-    <div class="row">
-      <div class="grow">
-        <h2>${whose} ${flaggedUntil ? "was shown text that looks planted" : "has read untrusted text"}</h2>
-        <p class="hint">${lapse}Clear it only once the conversation that read this is over.</p>
-      </div>
-      ${form(context, { owner, version: versionOf(entry) }, html`<button>Clear exposure</button>`)}
+function filterForm(context: PageContext): Html {
+  const { query, viewer } = context;
+  const field = (name: string, label: string, example = "") =>
+    html`<label>${label}<input name="${name}" value="${query.get(name)}" placeholder="${example}" autocomplete="off"></label>`;
+  const choice = (name: string, label: string, choices: readonly string[]) => {
+    const options = choices.map(
+      (value) => html`<option ${value === query.get(name) && html`selected`}>${value}</option>`,
+    );
+    return html`<label>${label}<select name="${name}"><option value="">any</option>${options}</select></label>`;
+  };
+  const notable = html`<label class="check"><input type="checkbox" name="notable" ${query.has("notable") && html`checked`}>Hide ordinary calls</label>`;
+  const filters = html`<details ${FILTER_NAMES.some((name) => query.get(name)) && html`open`}>
+    <summary>Filters</summary>
+    <div class="filters">
+      ${field("since", "Since (UTC)", "2h, or 2026-12-31")}${field("until", "Until (UTC)", "2026-12-31 09:30")}
+      ${choice("event", "Event", EVENT_CHOICES)}${choice("outcome", "Outcome", CALL_OUTCOMES)}
+      ${field("server", "Server")}${field("tool", "Tool")}${field("request", "Request id")}
+      ${viewer.isOperator && field("user", "Person", "Subject, name or mail")}
     </div>
-    ${sources.map((source) => sourceQuote(source))}
-  </section>`;
+  </details>`;
+  return searchForm(context, "Person, server, tool, request id, or a handle's id or value", notable, filters);
 }

@@ -3,7 +3,7 @@ import { describeAnswer, ONLY_ONCE, type RequestSummary } from "../../guard/appr
 import { answerApproval, cursorOf, findRequest, pendingApprovals } from "../../guard/approvals/approvals.js";
 import type { Approval } from "../../guard/approvals/decisions.js";
 import { DECISIONS, type Decision, type Question } from "../../guard/approvals/question.js";
-import { empty, form, inConsole, time } from "../components.js";
+import { empty, form, inConsole, person, time } from "../components.js";
 import { type PageContext, pathTo, type View } from "../context.js";
 import { type Content, type Html, html, named } from "../html.js";
 import { argumentList, sourceList } from "./evidence.js";
@@ -98,9 +98,9 @@ function pageLinks(context: PageContext, waiting: Approval[], start: number, end
 }
 
 function card(context: PageContext, { id, owner, expiresAt, question }: Approval, postTo: string): Html {
-  const { user, server, action, acts, reason, summary } = question;
+  const { server, action, acts, reason, summary } = question;
   const whose =
-    owner === context.viewer.owner ? "Your agent" : html`The agent of <strong>${named(user)}</strong>`;
+    owner === context.viewer.owner ? "Your agent" : html`The agent of <strong>${person(question)}</strong>`;
   return html`<article class="card call" id="call-${id}" aria-labelledby="title-${id}">
     <header>
       <h2 id="title-${id}">${whose} wants to run <code class="tool">${action}</code> on <strong>${named(server)}</strong></h2>

@@ -12,6 +12,7 @@ import {
 } from "../context.js";
 import { Cookie, readForm } from "../http.js";
 import { viewPage } from "../layout.js";
+import { queryOfSearch } from "../search.js";
 import { redirectingPage } from "../sign-in/pages.js";
 import type { ConsoleSessions } from "../sign-in/sessions.js";
 import { accounts } from "./accounts.js";
@@ -63,6 +64,7 @@ export function viewRoutes(app: AppContext, sessions: ConsoleSessions) {
       const views = VIEWS.filter((view) => view.isFor?.(context) ?? true);
       const current = views.find(({ path }) => `/${path}` === c.req.path);
       if (!current) throw new HttpError(404, "There is no such page, or it is not for you.");
+      if (form?.has("q")) return c.redirect(pathTo(app, current.path, queryOfSearch(context, form)), 303);
       // Sealed, so that no other site can choose the text that the console shows.
       const purpose = `console/notice/${context.viewer.owner}`;
       if (form && current.submit) {

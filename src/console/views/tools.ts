@@ -3,9 +3,10 @@ import { type Config, serverPolicyOf, serverSchema } from "../../app/config/sche
 import { orPlaceholders } from "../../app/config/variables.js";
 import { type ClassedTool, classTools, isOpen, resultsOf, whyClassed } from "../../app/operator/tools.js";
 import { PinChanges } from "../../guard/catalog/changes.js";
-import { empty, searchForm, searchOf, table } from "../components.js";
+import { empty, table } from "../components.js";
 import type { PageContext, View } from "../context.js";
 import { type Content, html, named } from "../html.js";
+import { searchForm, searchOf } from "../search.js";
 
 const MAX_SHOWN = 300;
 
@@ -20,7 +21,7 @@ export const tools: View = {
   async show(context) {
     const { state, host } = context;
     const config = withAllServers(context);
-    const matches = searchOf(context);
+    const { text, matches } = await searchOf(context);
     const pinned = [...(await new PinChanges(state.vault, state.audit).pinned())];
     const sections: Content[] = [];
     for (const [server, pins] of pinned.sort(([a], [b]) => a.localeCompare(b))) {
@@ -33,7 +34,7 @@ export const tools: View = {
       const found = classed.filter((tool) => matches(server, tool.name, shownEffect(tool), whyClassed(tool)));
       if (found.length > 0) sections.push(section(server, found, !!settings));
     }
-    const nothing = context.query.get("q")
+    const nothing = text
       ? empty("No such tool", "No server, name, effect or reason has those words.")
       : empty("No tools yet", "A server's tools appear here once a client has listed them.");
     return [searchForm(context, "Server, tool, effect or reason"), sections.length > 0 ? sections : nothing];

@@ -17,7 +17,10 @@ export interface Answerer {
 export interface RequestSummary {
   id: string;
   owner: string;
-  question: Pick<Question, "user" | "caller" | "server" | "action" | "approvers" | "approverIssuer">;
+  question: Pick<
+    Question,
+    "user" | "name" | "email" | "caller" | "server" | "action" | "approvers" | "approverIssuer"
+  >;
 }
 
 export interface AnsweredRequest extends RequestSummary {

@@ -1,6 +1,7 @@
 // The questions in a store, for the people who answer them.
 import type { AuditTrail } from "../../store/audit.js";
 import { update } from "../../store/commit.js";
+import { People } from "../../store/people.js";
 import type { Vault } from "../../store/vault.js";
 import { type AnsweredRequest, type Answerer, answerKey, getAnswered } from "./answers.js";
 import { APPROVALS_PREFIX, type Approval, approvalKey, getApproval, recordDecision } from "./decisions.js";
@@ -14,7 +15,14 @@ export async function pendingApprovals(vault: Vault, owner?: string): Promise<Ap
   const found: Approval[] = [];
   for await (const { key, value } of vault.scan(owner ? approvalKey(owner, "") : APPROVALS_PREFIX))
     found.push(vault.unseal(key, value));
-  return found.filter(({ decision }) => !decision).sort((a, b) => (cursorOf(a) < cursorOf(b) ? -1 : 1));
+  const pending = found
+    .filter(({ decision }) => !decision)
+    .sort((a, b) => (cursorOf(a) < cursorOf(b) ? -1 : 1));
+  const named = await new People(vault).named(pending);
+  return named.map(({ user: _user, name, email, ...approval }) => ({
+    ...approval,
+    question: { ...approval.question, name, email },
+  }));
 }
 
 /** Sorts as the list does, and keeps its place in it when calls are answered. */

@@ -1,6 +1,6 @@
 import { inertMarkdown as plain } from "../../core/inert.js";
 import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.js";
-import type { Principal } from "../../core/principal.js";
+import type { Names, Principal } from "../../core/principal.js";
 import { nameOf, type Source } from "../taint/source.js";
 
 export const DECISIONS = ["deny", "allow_once", "allow_tool", "allow_server", "allow_destination"] as const;
@@ -10,7 +10,7 @@ export type ReasonName =
   "destination" | "leak" | "consequence" | "flag" | "strict" | "configuration" | "denied";
 
 /** What a person needs to decide on one call. */
-export interface Question {
+export interface Question extends Names {
   user: string;
   /** The user as verified. A question that an earlier release stored has none. */
   caller?: Omit<Principal, "scopes">;

@@ -2,7 +2,7 @@
 import type { Invocation } from "../../core/message.js";
 import { orRefusal, Refusal } from "../../core/refusal.js";
 import type { Sliced } from "../../core/slices.js";
-import { type Binding, fingerprintOf, secretOf } from "../../handles/binding.js";
+import { type Binding, fingerprintOf, ownerIn, secretOf } from "../../handles/binding.js";
 import type { HandleKind, Held } from "../../handles/kind.js";
 import { endedHandle, unknownHandle } from "../../handles/lifetime.js";
 import { getBinding, requireLive } from "../../handles/repository.js";
@@ -41,8 +41,11 @@ export function* checkHandles(
   if (candidates.length === 0) return { presented, mentioned: [] };
 
   const mentions = yield* mentionsOf(tx, scope, kinds, candidates);
-  const foreign = mentions.find(({ isOwn, mayBeChance }) => !isOwn && !mayBeChance)?.binding;
-  if (foreign) refuse(unknownHandle({ name: foreign.kind }).because("foreign", foreign.fingerprint));
+  const foreign = mentions.find(({ isOwn, mayBeChance }) => !isOwn && !mayBeChance);
+  if (foreign) {
+    const { kind, fingerprint } = foreign.binding;
+    refuse(unknownHandle({ name: kind }).becauseForeign(fingerprint, ownerIn(foreign.key)));
+  }
   const mentioned = mentions.filter(({ isOwn }) => isOwn);
   const here = mentioned.filter(({ binding }) => binding.server === scope.server);
   for (const use of usesInUris(request, kinds, here)) present(use);
@@ -76,8 +79,10 @@ function explainMiss(tx: Transaction, scope: HandleScope, { kind, shown }: Use):
     const how = elsewhere.ended?.how ?? "lost";
     return endedHandle(kind, how).because(how, elsewhere.fingerprint);
   }
-  const isForeign = last && !scope.owns(last.key);
-  return unknownHandle(kind).because(isForeign ? "foreign" : "unknown", fingerprintOf(tx.secrets, shown));
+  const fingerprint = fingerprintOf(tx.secrets, shown);
+  return last && !scope.owns(last.key)
+    ? unknownHandle(kind).becauseForeign(fingerprint, ownerIn(last.key))
+    : unknownHandle(kind).because("unknown", fingerprint);
 }
 
 /** Points to the owner's latest binding of a value on any host, so that they can be told that it went with its host. */

@@ -61,7 +61,7 @@ export interface Exposing {
 }
 
 const PREFIX = "exposure/";
-const MAX_SOURCES = 5;
+export const MAX_QUOTED_FLAGS = 5;
 const MAX_OUTSIDERS = 3;
 /** A text that has fallen off this list counts as new again, which only asks more. */
 const MAX_FINGERPRINTS = 100;
@@ -160,7 +160,7 @@ function addFlags(
   Object.assign(exposure, { epoch: randomId(8), grants: [], grantsUntil: undefined });
   // A result often says the same twice: as JSON in its text, and then, plainer, as structured content.
   const quoted = new Map(fresh.map(({ source }) => [source.excerpt, { ...source, at: now }]));
-  details.sources = [...quoted.values(), ...details.sources].slice(0, MAX_SOURCES);
+  details.sources = [...quoted.values(), ...details.sources].slice(0, MAX_QUOTED_FLAGS);
   details.fingerprints = [
     ...new Set([...fresh.map(({ fingerprint }) => fingerprint), ...details.fingerprints]),
   ].slice(0, MAX_FINGERPRINTS);

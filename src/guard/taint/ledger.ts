@@ -3,7 +3,9 @@ import { LRUCache } from "lru-cache";
 import { randomId } from "../../core/keys/random.js";
 import type { Secrets } from "../../core/keys/secrets.js";
 import type { Sliced } from "../../core/slices.js";
+import { update } from "../../store/commit.js";
 import type { Transaction } from "../../store/transaction.js";
+import type { Vault } from "../../store/vault.js";
 import { type Label, TRUST_LEVELS, type TrustLevel } from "./labels.js";
 import { type Amounts, type Budget, book, draw, needOf, type Usage } from "./quota.js";
 import { type Origin, type Quote, quoteOf, type Source } from "./source.js";
@@ -27,7 +29,15 @@ export interface Taint {
   overflowOf(kind: Budget): string | undefined;
 }
 
-type QuotedSource = Source & { quotes: Record<string, Quote> };
+type QuotedSource = Source & {
+  quotes: Record<string, Quote>;
+  /** How many values it gave, of which only some may be quoted. The first release kept neither of these. */
+  count?: number;
+  generation?: string;
+};
+
+/** The values that one message gave. `unlisted` counts those that are known only as hashes. */
+export type TracedSource = Source & { values: string[]; unlisted: number };
 
 /** A label outlives the exposure time by this share, so that a value seen again soon needs no write. */
 const SLACK = 0.05;
@@ -50,6 +60,11 @@ export class LabelCache {
 
 export function ledgerKey(scope: string): string {
   return `trace/${scope}/ledger`;
+}
+
+/** Changes with each message that gives new values. No call reads it, so calls side by side do not race for it. */
+export function latestSourceKey(scope: string): string {
+  return `trace-latest/${scope}`;
 }
 
 /** The keys that `trustOf` reads for a value. */
@@ -111,10 +126,19 @@ export function* storeLabels(
     tx.set(`${labelStem(secrets, scope, id)}/${trust}`, `${generation} ${from.id}`, ttlMs);
     yield;
   }
-  if (stored.some(({ place }) => place)) {
+  const count = stored.filter(({ place }) => place).length;
+  if (count > 0) {
     const key = sourceKey(scope, from.id);
-    const source: QuotedSource = { at: now, rule: "traced", quotes: quotesOf(stored), ...from };
+    const source: QuotedSource = {
+      at: now,
+      rule: "traced",
+      quotes: quotesOf(stored),
+      count,
+      generation,
+      ...from,
+    };
     tx.set(key, secrets.seal(key, source), ttlMs);
+    tx.set(latestSourceKey(scope), from.id, ttlMs);
   }
   return {
     tainted: fresh.some(({ place }) => place),
@@ -131,9 +155,31 @@ export function sourceOf(tx: Transaction, scopes: string[], message: string, id 
   const key = scopes.map((scope) => sourceKey(scope, message)).find((key) => tx.get(key));
   const sealed = key && tx.get(key);
   if (!sealed) return undefined;
-  const { quotes, ...source } = tx.secrets.unseal<QuotedSource>(key, sealed);
+  const {
+    quotes,
+    count: _count,
+    generation: _generation,
+    ...source
+  } = tx.secrets.unseal<QuotedSource>(key, sealed);
   const quote = quotes[id.slice(0, MAX_ID)];
   return { ...source, quote, excerpt: quote && (quote.before + quote.suspect + quote.after).trim() };
+}
+
+/** The messages whose values still count, for a person to read. */
+export async function tracedSources(vault: Vault, scope: string): Promise<TracedSource[]> {
+  const ledger = await update(vault, [ledgerKey(scope)], (tx) => getLedger(tx, scope));
+  const found: TracedSource[] = [];
+  for await (const { key, value } of ledger ? vault.scan(sourceKey(scope, "")) : []) {
+    const { quotes, count = 0, generation, ...source } = vault.unseal<QuotedSource>(key, value);
+    if (generation !== undefined && generation !== ledger?.generation) continue;
+    const values = Object.values(quotes).map(({ suspect }) => suspect);
+    found.push({
+      ...source,
+      values: [...new Set(values)],
+      unlisted: values.length < MAX_QUOTES ? 0 : Math.max(0, count - values.length),
+    });
+  }
+  return found;
 }
 
 /** A page has many links, which must not crowd out the one address on it. */

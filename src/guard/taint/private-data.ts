@@ -3,7 +3,9 @@ import { decode, encode } from "jose/base64url";
 import { LRUCache } from "lru-cache";
 import { randomId } from "../../core/keys/random.js";
 import type { Sliced } from "../../core/slices.js";
+import { update } from "../../store/commit.js";
 import type { Transaction } from "../../store/transaction.js";
+import type { Vault } from "../../store/vault.js";
 import type { Passage } from "../text/passages.js";
 import { Meter, WINDOW } from "../text/windows.js";
 import { addFingerprints, addSecret, decodedIn } from "./fingerprints.js";
@@ -145,6 +147,15 @@ export function* loadPrivateData(
   }
   cache.set(scope, loaded);
   return { records, isWhole: records.length <= MAX_RECORDS };
+}
+
+/** Where the private data that still counts came from, for a person to read. */
+export async function privateSources(vault: Vault, scope: string): Promise<Source[]> {
+  const index = await update(vault, [privateIndexKey(scope)], (tx) => indexOf(tx, scope));
+  const found: Source[] = [];
+  for await (const { key, value } of index ? vault.scan(`${privateIndexKey(scope)}/${index.id}/`) : [])
+    found.push(vault.unseal<StoredData>(key, value).source);
+  return found;
 }
 
 function open(stored: StoredData): PrivateData {

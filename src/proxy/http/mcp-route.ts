@@ -171,6 +171,7 @@ export class McpRoute {
         signal,
         send: accepts.events ? this.#outward(output.send) : undefined,
         clientStream: stream,
+        headers,
         paramHeaders: peer.era === 2026 ? paramHeadersOf(headers) : undefined,
         checkTransport: (catalog: Catalog) =>
           validateParamHeaders(
