@@ -233,11 +233,21 @@ describe("handleguard scan", () => {
     );
 
     const { results, tool } = sarif.runs[0];
-    for (const { fullDescription } of tool.driver.rules) expect(fullDescription.text).toMatch(/^.{40,1024}$/);
+    for (const { fullDescription } of tool.driver.rules) expect(fullDescription.text).toMatch(/^.{40,1000}$/);
+    // Code scanning shows the severity of the rule, and not the result's own.
+    expect(results).toContainEqual(
+      expect.objectContaining({ ruleId: "predictable-id/high", level: "error" }),
+    );
+    expect(tool.driver.rules).toContainEqual(
+      expect.objectContaining({
+        id: "predictable-id/high",
+        properties: { tags: ["security"], "security-severity": "8.0" },
+      }),
+    );
     const fingerprintOf = (result: typeof results) => result.partialFingerprints.primaryLocationLineHash;
     const first = results.find(({ ruleId }: { ruleId: string }) => ruleId === "unowned-state");
     const source = join(cwd, "my src/server.ts");
-    writeFileSync(source, `\n\n${readFileSync(source, "utf8")}`);
+    writeFileSync(source, `\uFEFF\n\n${readFileSync(source, "utf8")}`.replaceAll("\n", "\r\n\t"));
     writeFileSync(join(cwd, "reviewed.txt"), `${first.partialFingerprints["handleguard/v1"]} One user only.`);
     spawnSync("bash", ["-eo", "pipefail", "-c", run], { cwd, env: { ...env, SUPPRESSIONS: "reviewed.txt" } });
     const later = JSON.parse(readFileSync(join(cwd, "out.sarif"), "utf8"));

@@ -8,6 +8,7 @@ import { checkSources, scanTree } from "../../src/scan/source/tree.js";
 import { FLOW_FIXTURES, mailbox } from "./flow-fixtures.js";
 import { GO_FIXTURES, goShop } from "./go-fixtures.js";
 import { FIXTURES, scriptShop } from "./source-fixtures.js";
+import { TWINS } from "./twins.js";
 
 const check = (files: Record<string, string>) =>
   findingsOf(checkSources(Object.entries(files).map(([path, text]) => parseCode(path, text))).drafts, ".");
@@ -21,6 +22,21 @@ describe("source rules", () => {
     ]);
     expect(rulesIn(files)).toContain(rule);
     expect(rulesIn(Object.fromEntries(corrected))).not.toContain(rule);
+  });
+
+  it.each(TWINS)("$rule: $name", ({ rule, faulty, safe }) => {
+    expect(rulesIn(faulty)).toContain(rule);
+    expect(rulesIn(safe)).not.toContain(rule);
+  });
+
+  it("gets past a constructor without brackets", () => {
+    const code = scriptShop["server.ts"].replace(
+      "baskets.get(basket_id)",
+      "baskets.get(basket_id) ?? (new shop.Empty).basket()",
+    );
+    expect(rulesIn({ "a.ts": `${code}\nconst made = (new shop.Empty).open(); made();` })).toContain(
+      "unowned-state",
+    );
   });
 
   it("points at the line, past characters of any width", () => {

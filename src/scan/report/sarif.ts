@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { inert } from "../../core/inert.js";
 import type { ScanFinding } from "../finding.js";
-import { RULES } from "../rules/table.js";
+import { RULES, type RuleId } from "../rules/table.js";
 import type { Report } from "../scan.js";
 
 const LEVELS = { high: "error", medium: "warning", low: "note" };
@@ -20,14 +20,9 @@ const uriOf = (path: string) =>
 /** The report as SARIF 2.1.0. */
 export function toSarif({ targets, findings, suppressed }: Report) {
   const files = new Map(targets.map(({ name, file }) => [name, file]));
-  const rules = Object.entries(RULES).map(([id, { title, why, fix, severity }]) => ({
-    id,
-    shortDescription: { text: title },
-    fullDescription: { text: why },
-    help: { text: fix },
-    defaultConfiguration: { level: LEVELS[severity] },
-    properties: { tags: ["security"], "security-severity": SCORES[severity] },
-  }));
+  const all = [...findings, ...suppressed];
+  const defaults = Object.entries(RULES).map(([rule, { severity }]) => ({ rule: rule as RuleId, severity }));
+  const rules = [...new Map([...defaults, ...all].map((one) => [ruleIdOf(one), descriptorOf(one)])).values()];
   const toolExecutionNotifications = targets.flatMap(({ name, errors }) =>
     errors.map((error) => ({ level: "error", message: { text: plain(`${name} was not read: ${error}`) } })),
   );
@@ -40,18 +35,37 @@ export function toSarif({ targets, findings, suppressed }: Report) {
         invocations: [
           { executionSuccessful: toolExecutionNotifications.length === 0, toolExecutionNotifications },
         ],
-        results: [...findings, ...suppressed].map((finding) => resultOf(finding, files.get(finding.target))),
+        results: all.map((finding) => resultOf(finding, files.get(finding.target))),
       },
     ],
   };
 }
 
+type Rating = Pick<ScanFinding, "rule" | "severity">;
+
+/** Code scanning takes an alert's severity from its rule. So a finding that is rated otherwise needs a rule of its own. */
+const ruleIdOf = ({ rule, severity }: Rating) =>
+  severity === RULES[rule].severity ? rule : `${rule}/${severity}`;
+
+function descriptorOf({ rule, severity }: Rating) {
+  const { title, why, fix } = RULES[rule];
+  return {
+    id: ruleIdOf({ rule, severity }),
+    name: rule,
+    shortDescription: { text: title },
+    fullDescription: { text: why },
+    help: { text: fix },
+    defaultConfiguration: { level: LEVELS[severity] },
+    properties: { tags: ["security"], "security-severity": SCORES[severity] },
+  };
+}
+
 function resultOf(finding: ScanFinding, targetFile: string | undefined) {
-  const { id, rule, severity, message, evidence, target, file = targetFile, line = 1, suppressed } = finding;
+  const { id, severity, message, evidence, target, file = targetFile, line = 1, suppressed } = finding;
   // Code scanning drops a result without a file, so a live server gets its name as one.
   const uri = file ? uriOf(file) : encodeURIComponent(inert(target));
   return {
-    ruleId: rule,
+    ruleId: ruleIdOf(finding),
     level: LEVELS[severity],
     message: { text: [message, ...evidence.slice(0, 5)].map(plain).join("\n") },
     locations: [

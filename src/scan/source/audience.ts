@@ -41,9 +41,11 @@ function verifierOptions({ callee, method, args, scope: { file } }: CallSite): S
   if (file.language === "go") {
     if (/^(New)?Verifier(Context)?$/.test(method))
       return args.some(({ text }) => text.includes("oidc.Config{")) ? args : undefined;
+    if (callee.text === "jwt.NewParser" && !/ParseUnverified|WithoutClaimsValidation/.test(file.text))
+      return args.filter(namesAudience);
     // Only an option can name the audience; the token and the keys come before the options.
     return /^jwt\.Parse(WithClaims|String)?$/.test(callee.text) && args.length >= 2
-      ? args.filter(({ text }) => /^jwt\.WithAudience|\.\.\.$/.test(text))
+      ? args.filter(namesAudience)
       : undefined;
   }
   const verifies =
@@ -58,6 +60,8 @@ function verifierOptions({ callee, method, args, scope: { file } }: CallSite): S
       )
     : undefined;
 }
+
+const namesAudience = ({ text }: SourceRange) => /^jwt\.WithAudience|\.\.\.$/.test(text);
 
 /** Options that are put together elsewhere may well hold an audience. */
 function isOpaque(arg: SourceRange, program: Program): boolean {

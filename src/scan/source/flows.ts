@@ -1,21 +1,25 @@
 import { heldValues } from "./held.js";
-import type { Program, Variable } from "./program.js";
+import type { Program } from "./program.js";
 import {
   addTo,
   type CallSite,
+  type Extent,
+  encloses,
   mentionsIn,
   type Reference,
   type Scope,
   type SourceRange,
   within,
 } from "./syntax.js";
+import { MAX_NAMESAKES } from "./values.js";
+import type { Variable } from "./variables.js";
 
 export interface TraceOptions {
-  sources?: Iterable<Variable>;
-  isSource?(mention: Reference): boolean;
+  /** The mentions of the value. */
+  starts: Iterable<Reference>;
   /** A call that what goes in does not survive. */
   cleans?(call: CallSite): boolean;
-  /** A call that takes the value in, and returns something else. */
+  /** A call that takes the value in, and returns something else. If given, so does a lookup with its key. */
   consumes?(call: CallSite): boolean;
   /** A mention that takes some other part of an object that holds the value. */
   skips?(mention: Reference): boolean;
@@ -26,7 +30,7 @@ export interface TraceOptions {
 export interface Trace {
   holds(mention: Reference): boolean;
   /** The mentions through which a span's value holds what was traced. */
-  in(span: SourceRange): Reference[];
+  in(span: Extent): Reference[];
 }
 
 /** One step that a value can take. */
@@ -38,6 +42,7 @@ type Flow =
 const MAX_CALL_DEPTH = 100;
 /** Through how many holders in a row a value is followed. */
 const MAX_HOLDERS = 8;
+const LOOKS_UP = /^(get|pop|Get|Load)$/;
 const CALLS_BACK = /^(map|flatMap|forEach|filter|find|some|every|then)$/;
 
 /** Where values go in a program: through assignments, into calls and out of them, without regard to order. */
@@ -46,35 +51,61 @@ export class Flows {
   readonly #flows = new Map<Reference, (Flow & { span: SourceRange })[]>();
   /** A nameless mention that stands for the result of each call whose function is known. */
   readonly #results = new Map<CallSite, Reference>();
+  /** The mentions in a key, each with its lookup. */
+  readonly #keys = new Map<Reference, Extent>();
+  /** Few programs need the steps into holders, so they are added when first asked for. */
+  #hasHolders = false;
 
   constructor(program: Program) {
     this.#program = program;
     const returned = new Map<Scope, Reference[]>();
+    const dispatched = new Map<Scope, Reference[]>();
     for (const call of program.scopes.flatMap(({ calls }) => calls)) {
       const result = { name: "", start: call.start, end: call.end, scope: call.scope };
-      for (const callee of call.method === "map" ? this.#callbacks(call) : program.callees(call)) {
-        if (!program.constructorsOf(call)) this.#results.set(call, result);
-        addTo(returned, callee, result);
+      const callees = call.method === "map" ? this.#callbacks(call) : program.callees(call);
+      if (callees.length > 0 && !program.classMadeBy(call)) this.#results.set(call, result);
+      const isGiven =
+        callees.length > 1 &&
+        program.variablesIn(call.callee).some((one) => program.argumentsFor(one).length > 0);
+      for (const callee of callees) {
+        // A helper that calls whatever it is given must not hand one function's result to the callers of all.
+        if (callees.length > MAX_NAMESAKES || (isGiven && call.callee.kind === "identifier"))
+          addTo(dispatched, callee, result);
+        else addTo(returned, callee, result);
+      }
+      for (const run of this.#results.has(call) ? call.args.flatMap(functionAt) : []) {
+        const isRun = program.callers(run).some(({ scope }) => callees.includes(scope));
+        if (isRun) addTo(returned, run, result);
       }
     }
     for (const scope of program.scopes) this.#connect(scope);
-    for (const [value, holder] of heldValues(program)) this.#flow(value, { by: "holding", to: [holder] });
     for (const [from, results] of returned) {
       for (const value of from.returns) this.#flow(value, { by: "return", from, results });
     }
+    for (const [scope, mentions] of dispatched) {
+      const to = [{ name: "", scope, values: [], mentions }];
+      for (const value of scope.returns) this.#flow(value, { by: "argument", to });
+    }
   }
 
-  trace({ sources = [], isSource, cleans, consumes, skips, held }: TraceOptions): Trace {
-    const found = isSource ? this.#program.scopes.flatMap(({ mentions }) => mentions.filter(isSource)) : [];
-    const starts = new Set([...found, ...[...sources].flatMap(({ mentions }) => mentions)]);
+  trace({ cleans, consumes, skips, held, ...options }: TraceOptions): Trace {
+    const starts = new Set(options.starts);
     if (starts.size === 0) return { holds: () => false, in: () => [] };
+    if (held && !this.#hasHolders) {
+      this.#hasHolders = true;
+      for (const [value, holder] of heldValues(this.#program))
+        this.#flow(value, { by: "holding", to: [holder] });
+    }
 
     const [cleaned, consumed] = [this.#inside(cleans), this.#inside(consumes)];
+    const keys = consumes && this.#keys;
+    const isConsumed = (mention: Reference, span: Extent) =>
+      isInside(consumed.get(mention), span) || isInside(keys?.get(mention), span);
     const isLost = (mention: Reference) => cleaned.has(mention) || !!skips?.(mention);
     // What takes a value in is a call inside the expression that flows, and not one around it.
     const stepsFrom = (mention: Reference) =>
       (isLost(mention) ? [] : (this.#flows.get(mention) ?? [])).filter(
-        ({ by, span }) => (held || by !== "holding") && !isInside(consumed.get(mention), span),
+        ({ by, span }) => (held || by !== "holding") && !isConsumed(mention, span),
       );
     const comesBack = new Map<Variable, boolean>();
 
@@ -115,7 +146,7 @@ export class Flows {
     const holders = new Set<Variable>();
     for (let next = starts, round = 0; next.size > 0 && round < MAX_HOLDERS; round++) {
       spread(next, ({ by }) => by === "assignment" || by === "return");
-      spread(next, (flow) => (flow.by === "return" ? flow.results.length === 1 : flow.by !== "holding"));
+      spread(next, (flow) => (flow.by === "return" ? returnsToAll(flow) : flow.by !== "holding"));
       for (const mention of next) reached.add(mention);
       const kept = held ? [...next].flatMap(stepsFrom).filter(({ by }) => by === "holding") : [];
       next = new Set(kept.flatMap((flow) => onward(flow, holders)));
@@ -123,7 +154,7 @@ export class Flows {
     const holds = (mention: Reference) => reached.has(mention) && !isLost(mention);
     return {
       holds,
-      in: (span) => this.#valueOf(span).filter((one) => holds(one) && !isInside(consumed.get(one), span)),
+      in: (span) => this.#valueOf(span).filter((one) => holds(one) && !isConsumed(one, span)),
     };
   }
 
@@ -140,7 +171,7 @@ export class Flows {
   }
 
   /** What a value is made of. A known call counts by its result, and the test of a `?:` not at all. */
-  #valueOf(span: SourceRange): Reference[] {
+  #valueOf(span: Extent): Reference[] {
     const tests = within(span.scope.conditions, span).filter((test) => test.end < span.end && test !== span);
     const calls = within(span.scope.calls, span).filter(
       (call) => call.end <= span.end && this.#results.has(call),
@@ -163,28 +194,40 @@ export class Flows {
   }
 
   #callbacks({ method, args: [callback] }: CallSite): Scope[] {
-    return callback && CALLS_BACK.test(method) ? this.#program.functionsAt(callback, callback.text) : [];
+    return callback && CALLS_BACK.test(method) ? this.#program.functionsAt(callback) : [];
   }
 
-  #connect({ assignments, calls }: Scope): void {
+  #connect({ assignments, calls, subscripts }: Scope): void {
     const program = this.#program;
-    for (const one of assignments) this.#flow(one.value, { by: "assignment", to: program.assigned(one) });
+    const noteKey = (key: SourceRange, lookup: Extent) => {
+      for (const mention of this.#valueOf(key)) this.#keys.set(mention, lookup);
+    };
+    for (const { object, key } of subscripts) noteKey(key, { ...key, start: object.start });
+    for (const one of assignments)
+      this.#flow(one.value, { by: "assignment", to: program.variables.assigned(one) });
     for (const call of calls) {
       const pass = (arg: SourceRange, param: SourceRange) =>
         this.#flow(arg, { by: "argument", to: program.variablesIn(param), result: this.#results.get(call) });
       for (const [arg, param] of program.bindings(call)) pass(arg, param);
+      if (LOOKS_UP.test(call.method) && call.args[0] && !this.#results.has(call)) noteKey(call.args[0], call);
       const item = this.#callbacks(call)[0]?.params[0];
       if (item) pass(call.callee, item);
     }
   }
 }
 
-const isInside = (call: CallSite | undefined, span: SourceRange) =>
-  !!call && call.start >= span.start && call.end <= span.end;
+const functionAt = (span: SourceRange) =>
+  /function|lambda/.test(span.kind) ? within(span.scope.children, span).slice(0, 1) : [];
+
+const isInside = (part: Extent | undefined, span: Extent) =>
+  !!part && part.start >= span.start && part.end <= span.end;
+
+/** Whether the value cannot have come from one of several callers. */
+const returnsToAll = ({ from, results }: Flow & { by: "return" }) =>
+  results.length === 1 || from.params.every(({ type }) => type === "context.Context");
 
 /** Whether a step is among a function's own variables, or out of a function written inside it. */
-function staysIn(flow: Flow, { file, start, end }: Scope): boolean {
-  const isWithin = (scope: Scope) => scope.file === file && scope.start >= start && scope.end <= end;
-  if (flow.by === "return") return isWithin(flow.from) && flow.from.start > start;
-  return flow.by === "assignment" && flow.to.every(({ scope }) => isWithin(scope));
+function staysIn(flow: Flow, scope: Scope): boolean {
+  if (flow.by === "return") return flow.from !== scope && encloses(scope, flow.from);
+  return flow.by === "assignment" && flow.to.every((variable) => encloses(scope, variable.scope));
 }

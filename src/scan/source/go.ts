@@ -1,6 +1,6 @@
 import type { SgNode } from "@ast-grep/napi";
 import type { Form, Role } from "./grammars.js";
-import { lastName, partsOf, type Scope, type SourceRange, spanOf } from "./syntax.js";
+import { lastName, partsOf, readBranch, type Scope, type SourceRange, spanOf } from "./syntax.js";
 
 /** What a call returns beside its value, to say whether it has one. */
 const STATUS = /^(_|ok|exists?|found|nil|true|false|err\w*|\w+Err)$|^(fmt\.Errorf|errors\.\w+)\(/;
@@ -34,7 +34,8 @@ export function readGoNode(node: SgNode, role: Role, scope: Scope, struct?: stri
   const span = (part: SgNode | null | undefined) => (part ? spanOf(part, scope) : undefined);
   if (role === "import") {
     const alias = node.field("name");
-    if (alias) scope.file.imports.set(alias.text(), "");
+    const module = alias ? lastName(node.text()) : "";
+    if (alias) scope.file.imports.set(alias.text(), { name: module, module });
   } else if (role === "literal") {
     scope.literals.push({ ...spanOf(node, scope), type: node.field("type")?.text() ?? "" });
   } else if (role === "call") {
@@ -46,7 +47,9 @@ export function readGoNode(node: SgNode, role: Role, scope: Scope, struct?: stri
     if (object && key) scope.subscripts.push({ object, key, use: written ? "write" : "read" });
   } else if (role === "condition") {
     const condition = span(node.field("condition"));
-    if (condition) scope.conditions.push(condition);
+    if (!condition) return;
+    scope.conditions.push(condition);
+    readBranch(node, condition);
   } else if (role === "return") {
     const values = listOf(partsOf(node)[0], scope);
     scope.returns.push(...values.filter(({ text }) => !STATUS.test(text)));
@@ -72,6 +75,8 @@ function readCall(node: SgNode, scope: Scope): void {
   for (const target of FILLS.test(call.method) ? args : []) {
     if (/^&\w+$/.test(target.text)) scope.assignments.push({ target, value: call, form: "plain" });
   }
+  if (callee.text === "rand.Read" && object)
+    scope.assignments.push({ target: object, value: call, form: "plain" });
 }
 
 function readAssignment(node: SgNode, form: Form, scope: Scope, owner?: string): void {
@@ -85,6 +90,10 @@ function readAssignment(node: SgNode, form: Form, scope: Scope, owner?: string):
     names.length > 0 ? names.map((name) => spanOf(name, scope)) : listOf(node.field("left"), scope);
   // A declaration without a value stands for its type's zero value.
   const values = listOf(node.field("right") ?? node.field("value") ?? node.field("type"), scope);
+  if (form === "field" && targets.length === 0)
+    scope.file.classes
+      .at(-1)
+      ?.bases.push(...values.filter(({ text }) => !text.includes(".")).map(({ text }) => typeName(text)));
   for (const [index, target] of targets.entries()) {
     const value = values[index] ?? (STATUS.test(target.text) ? { ...target, text: "", end: 0 } : values[0]);
     if (value) scope.assignments.push({ target, value, form, owner });

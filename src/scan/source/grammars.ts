@@ -17,26 +17,28 @@ export type Role =
   | "subscript"
   | "condition"
   | "return"
+  | "branch"
   | Form;
 
 const SCRIPT = {
-  import: "import_statement",
+  import: "import_statement export_specifier",
   function:
     "function_declaration function_expression arrow_function method_definition generator_function_declaration",
   class: "class_declaration class",
   decorator: "decorator",
-  mention: "identifier this shorthand_property_identifier shorthand_property_identifier_pattern",
+  mention: "identifier this super shorthand_property_identifier shorthand_property_identifier_pattern",
   call: "call_expression new_expression",
   subscript: "subscript_expression",
   condition: "if_statement ternary_expression",
   return: "return_statement",
+  branch: "switch_case",
   variable: "variable_declarator for_in_statement",
   plain: "assignment_expression augmented_assignment_expression",
   entry: "pair",
 };
 
 const PYTHON = {
-  import: "import_from_statement",
+  import: "import_from_statement import_statement",
   function: "function_definition lambda",
   class: "class_definition",
   decorator: "decorator",
@@ -44,8 +46,9 @@ const PYTHON = {
   call: "call",
   subscript: "subscript",
   condition: "if_statement elif_clause assert_statement conditional_expression",
-  return: "return_statement",
-  variable: "assignment for_statement for_in_clause named_expression",
+  return: "return_statement yield",
+  branch: "case_clause",
+  variable: "assignment for_statement for_in_clause named_expression as_pattern",
   plain: "augmented_assignment",
   entry: "pair keyword_argument",
 };
@@ -60,6 +63,7 @@ const GO = {
   subscript: "index_expression",
   condition: "if_statement",
   return: "return_statement",
+  branch: "expression_case",
   variable: "short_var_declaration var_spec const_spec range_clause",
   plain: "assignment_statement inc_statement",
   field: "field_declaration",
@@ -79,8 +83,15 @@ export const SCRIPT_KINDS = new Map([
 /** Most entries of literals are of no use to any rule, and each node that is read costs a native call. */
 const TELLING_PAIR = {
   kind: "pair",
-  regex:
-    "(?i)^[^:]*(id|handle|token|key|name|auth|authorization|__html)\\W*:|^\\[.*Bearer |^[^:]*:\\s*(async|function|lambda|new Map|\\(|\\w+\\s*=>)",
+  regex: [
+    /^[^:]*(id|handle|handlers?|tools|token|key|name|auth|authorization|header|headers|__html)\W*:/,
+    // A computed key.
+    /^\[/,
+    // A value that may be a function or a map or an object with methods.
+    /^[^:]*:\s*(async|function|lambda|new |\{\s*\}$|\(|\w+\s*=>|[a-z_][\w.]*(\.bind\(\w+\))?$)/,
+  ]
+    .map(({ source }) => `(?i:${source})`)
+    .join("|"),
 };
 
 function grammar(parser: string, kinds: Partial<Record<Role, string>>) {
@@ -97,7 +108,11 @@ registerDynamicLanguage({ python, go });
 export function grammarFor(path: string) {
   if (/\.py$/i.test(path)) return grammar("python", PYTHON);
   if (/\.go$/i.test(path)) return grammar("go", GO);
-  const typed = { ...SCRIPT, field: "public_field_definition" };
+  const typed = {
+    ...SCRIPT,
+    class: `${SCRIPT.class} abstract_class_declaration`,
+    field: "public_field_definition",
+  };
   if (/\.[cm]?ts$/i.test(path)) return grammar(Lang.TypeScript, typed);
   if (/\.tsx$/i.test(path)) return grammar(Lang.Tsx, typed);
   // TypeScript's grammar fails on some valid JavaScript.

@@ -1,41 +1,65 @@
-import type { Program, Variable } from "./program.js";
-import { type CallSite, lastName, type Scope, type SourceRange, within } from "./syntax.js";
+import type { Program } from "./program.js";
+import {
+  accessPathOf,
+  type CallSite,
+  encloses,
+  type Reference,
+  type Scope,
+  type SourceRange,
+  within,
+} from "./syntax.js";
+import type { Variable } from "./variables.js";
 
-const REGISTERS = /^(tool|register\w*Tool\w*|[aA]dd_?[tT]ool|MustTool|define\w*Tool)$/;
-const HANDLER_KEY = /^(handler|handle|execute|run|callback|invoke)$/;
+const REGISTERS = /^(tool|register\w*Tool\w*|[aA]dd_?[tT]ools?|MustTool|define\w*Tool|from_function)$/;
+const REGISTERS_MIDDLEWARE = /^(WithToolHandlerMiddleware|AddReceivingMiddleware)$/;
+const HANDLER_KEY = /^(handler|handle|execute|run|callback|invoke)$/i;
 /** What both Go SDKs hand to a tool, and what servers that wrap them call it. */
 const GO_REQUEST = /CallTool(Request|Params)|Tool(Handler|Call)(Params|Request)/;
 const GO_JSON = /^(json\.RawMessage|map\[string\](any|interface\{\}))$/;
 const ARGUMENTS = /^_?(args|arguments|params|input|toolArgs|rawArgs)$/;
+const READS_ARGUMENTS = /\b(params|message)[?!]?\.arguments\b/i;
+/** FastMCP fills in a parameter with such a default, and leaves it out of the schema. */
+const INJECTED = /^(Depends|TokenClaim|Current\w+)\(/;
 
-/** The functions that a tool call enters. */
-export function findHandlers(program: Program): Set<Scope> {
-  const handlers = new Set<Scope>();
-  for (const scope of program.scopes) {
-    if (/@[\w.]*\b(tool|call_tool)\b/i.test(scope.decorators) || isHandlerByShape(scope)) handlers.add(scope);
-    for (const call of scope.calls.filter(registersTool)) {
-      for (const arg of call.args) for (const handler of functionsIn(arg, program)) handlers.add(handler);
-    }
-  }
-  for (const dispatcher of [...handlers]) {
-    for (const handler of dispatchedBy(dispatcher, program)) handlers.add(handler);
-  }
-  return handlers;
+/** A function that a tool call enters. */
+export interface Handler {
+  /** Whether the SDK is seen to be given it. Otherwise it is known by its name or its signature. */
+  registered: boolean;
+  /** What runs before it: the functions that decorators and other helpers put around it. */
+  wrappers: Scope[];
 }
 
-/** The functions in a table that a handler picks from by the tool's name: `handlers[name](args)`. */
-function dispatchedBy({ subscripts, calls }: Scope, program: Program): Scope[] {
-  const picks = [
-    ...subscripts.map(({ object, key }) => [object, key]),
-    ...calls.filter(({ method }) => method === "get").map(({ callee, args }) => [callee, args[0]]),
-  ];
-  return picks
-    .flatMap(([table, key]) => (table && /name$/i.test(key?.text ?? "") ? program.variablesIn(table) : []))
-    .flatMap(({ values }) => values.filter(({ kind }) => /object|dictionary/.test(kind)))
-    .flatMap((table) => [
-      ...within(table.scope.children, table),
-      ...program.variablesIn(table).flatMap(({ body }) => body ?? []),
-    ]);
+export interface Entries {
+  handlers: Map<Scope, Handler>;
+  /** What runs before every handler. */
+  middleware: Scope[];
+  /** The handlers, their wrappers and the middleware. */
+  all: Set<Scope>;
+}
+
+export function findEntries(program: Program): Entries {
+  const handlers = new Map<Scope, Handler>();
+  const middleware = program.scopes.filter(isMiddleware);
+  const add = (scope: Scope, registered: boolean, around: Scope[] = []) => {
+    const decorators = scope.decorators.flatMap((decorator) => program.functionsAt(decorator));
+    handlers.set(scope, { registered, wrappers: [...around, ...wrappersMadeBy(decorators, program)] });
+  };
+  for (const scope of program.scopes) {
+    if (scope.decorators.some(({ text }) => /^@[\w.]*\b(tool|call_tool)\b/i.test(text))) add(scope, true);
+    else if (isHandlerByShape(scope)) add(scope, false);
+  }
+  for (const call of program.scopes.flatMap(({ calls }) => calls)) {
+    if (REGISTERS_MIDDLEWARE.test(call.method)) {
+      const given = call.args.flatMap((arg) => program.functionsAt(arg));
+      middleware.push(...wrappersMadeBy(given, program));
+    } else if (registersTool(call)) {
+      for (const { scope, wrappers } of call.args.flatMap((arg) => unwrap(arg, program)))
+        add(scope, true, wrappers);
+    }
+  }
+  const wrappers = [...handlers.values()].flatMap((handler) => handler.wrappers);
+  for (const scope of [...wrappers, ...middleware]) handlers.delete(scope);
+  return { handlers, middleware, all: new Set([...handlers.keys(), ...wrappers, ...middleware]) };
 }
 
 function registersTool({ method, args, callee }: CallSite): boolean {
@@ -45,17 +69,32 @@ function registersTool({ method, args, callee }: CallSite): boolean {
   return REGISTERS.test(method);
 }
 
-function functionsIn(arg: SourceRange, program: Program): Scope[] {
-  const inside = within(arg.scope.children, arg);
-  if (arg.kind === "object") return inside.filter(({ name = "" }) => HANDLER_KEY.test(name));
-  // A wrapped handler: `withLogging(async (args) => …)` or `withLogging(search)`.
-  if (/^call/.test(arg.kind)) {
-    if (inside.length > 0) return inside.slice(-1);
-    const wrapped = within(arg.scope.calls, arg)[0]?.args.at(-1);
-    return wrapped && /identifier|attribute|member/.test(wrapped.kind) ? functionsIn(wrapped, program) : [];
+const wrappersMadeBy = (makers: Scope[], program: Program) =>
+  makers.flatMap((maker) => program.functionsReturnedBy(maker).filter((made) => encloses(maker, made)));
+
+/** The functions that an argument registers. In `logged(checked(search))` that is `search`, with two wrappers. */
+function unwrap(arg: SourceRange, program: Program): { scope: Scope; wrappers: Scope[] }[] {
+  if (/string/.test(arg.kind)) return [];
+  const call = /^call/.test(arg.kind) && within(arg.scope.calls, arg).find(({ end }) => end === arg.end);
+  const wrapped = call ? call.args.flatMap((one) => (one.kind === "object" ? [] : unwrap(one, program))) : [];
+  if (call && wrapped.length > 0) {
+    const outer = wrappersMadeBy(program.callees(call), program);
+    return wrapped.map(({ scope, wrappers }) => ({ scope, wrappers: [...outer, ...wrappers] }));
   }
-  return /string/.test(arg.kind) ? [] : program.functionsAt(arg, lastName(arg.text));
+  // Of a definition's functions, one is the handler.
+  const functions = program.functionsAt(arg);
+  const named = functions.filter(({ name = "" }) => HANDLER_KEY.test(name));
+  const chosen = arg.kind === "object" && named.length > 0 ? named : functions;
+  return chosen.map((scope) => ({ scope, wrappers: [] }));
 }
+
+/** FastMCP's hook, or an HTTP framework's middleware that looks into the call. */
+function isMiddleware({ name, params, mentions }: Scope): boolean {
+  if (name === "on_call_tool") return true;
+  return params.some(({ text }) => /^(call_)?next$/.test(text)) && mentions.some(readsArguments);
+}
+
+export const readsArguments = (mention: Reference) => READS_ARGUMENTS.test(accessPathOf(mention));
 
 /** Servers that dispatch through a table of their own still name their handlers alike. */
 function isHandlerByShape({ name = "", params, file }: Scope): boolean {
@@ -86,36 +125,27 @@ function describesTools(file: Scope["file"]): boolean {
   return known;
 }
 
-/** The variables in which a handler gets what the model wrote. The rest of its parameters are the context. */
-export function argumentsOf(handler: Scope, program: Program): Variable[] {
-  const { params: all, file } = handler;
-  const fromRequest = all.slice(
-    Math.max(
-      0,
-      all.findIndex(({ type = "" }) => GO_REQUEST.test(type) || GO_JSON.test(type)),
-    ),
-  );
-  const params = file.language === "script" ? all.slice(0, 1) : fromRequest;
-  return params
-    .filter(({ text, type }) => !/^_?(ctx|context|extra)$/.test(text) && type !== "context.Context")
-    .flatMap((param) => program.variablesIn(param));
+/** The variables in which the entries get what the model wrote. */
+export function argumentsOf({ handlers, middleware, all }: Entries, program: Program): Variable[] {
+  return [...all].flatMap((entry) => {
+    if (middleware.includes(entry) && entry.file.language !== "go") return [];
+    // What a wrapper passes by itself, such as the user, is the model's only if the wrapper got it from there.
+    const wrappers = handlers.get(entry)?.wrappers ?? [];
+    const calls = program.callers(entry).filter(({ scope }) => wrappers.some((one) => encloses(one, scope)));
+    const passed = calls
+      .flatMap((call) => [...program.bindings(call, [entry])])
+      .flatMap(([arg, param]) => (/splat|spread/.test(arg.kind) || ARGUMENTS.test(param.text) ? [] : param));
+    return modelParameters(entry)
+      .filter((param) => !passed.includes(param))
+      .flatMap((param) => program.variablesIn(param))
+      .filter(({ values }) => !values.some(({ text }) => INJECTED.test(text)));
+  });
 }
 
-/** The functions that run below some roots. `follows` can leave calls out, and `enters` functions. */
-export function reachable(
-  roots: Iterable<Scope>,
-  program: Program,
-  follows: (call: CallSite) => boolean = () => true,
-  enters: (scope: Scope) => boolean = () => true,
-): Set<Scope> {
-  const seen = new Set(roots);
-  const reached = new Set<Scope>();
-  for (const scope of seen) {
-    if (!enters(scope)) continue;
-    reached.add(scope);
-    for (const child of scope.children) seen.add(child);
-    for (const call of scope.calls.filter(follows))
-      for (const callee of program.callees(call)) seen.add(callee);
-  }
-  return reached;
+/** The rest are the context. */
+function modelParameters({ params, file }: Scope): SourceRange[] {
+  const request = params.findIndex(({ type = "" }) => GO_REQUEST.test(type) || GO_JSON.test(type));
+  return (file.language === "script" ? params.slice(0, 1) : params.slice(Math.max(0, request))).filter(
+    ({ text, type }) => !/^_?(ctx|context|extra)$/.test(text) && type !== "context.Context",
+  );
 }

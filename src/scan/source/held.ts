@@ -1,5 +1,5 @@
 import { typeName } from "./go.js";
-import type { Program, Variable } from "./program.js";
+import type { Program } from "./program.js";
 import {
   type Assignment,
   accessPathOf,
@@ -13,6 +13,8 @@ import {
   type Scope,
   type SourceRange,
 } from "./syntax.js";
+import { MAX_NAMESAKES } from "./values.js";
+import type { Variable } from "./variables.js";
 
 const MAKES_CONTEXT = /^(new )?(\w+\.)?(AsyncLocalStorage|ContextVar)\b/;
 /** What middleware hangs on a request: `req.token`, `request.state.token`, `scope["state"]["token"]`. */
@@ -25,11 +27,14 @@ const ON_REQUEST =
  */
 export function heldValues(program: Program): [value: SourceRange, holder: Variable][] {
   const contexts = new Set(
-    program.scopes.flatMap(({ assignments }) =>
-      assignments.flatMap(({ target, value }) =>
+    program.scopes.flatMap(({ assignments, calls }) => [
+      ...assignments.flatMap(({ target, value }) =>
         MAKES_CONTEXT.test(value.text.slice(0, 60)) ? lastName(target.text) : [],
       ),
-    ),
+      ...calls.flatMap((call) =>
+        call.method === "getStore" && program.callees(call).length === 0 ? lastName(objectOfCall(call)) : [],
+      ),
+    ]),
   );
   const holders = new Map<string, Variable>();
   const held: [SourceRange, Variable][] = [];
@@ -42,7 +47,14 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
   const reads: [place: string, mention: Reference | undefined][] = [];
 
   for (const scope of program.scopes) {
-    for (const assignment of scope.assignments) hold(assignment.value, placeSetBy(assignment, program));
+    for (const assignment of scope.assignments) {
+      const { target, value, form } = assignment;
+      hold(value, placeSetBy(assignment, program));
+      const [, object = "", field] = (form === "plain" && /^(\w+)\.(\w+)$/.exec(target.text)) || [];
+      const [type, other] = field ? program.classesAt({ ...target, end: target.start + object.length }) : [];
+      if (type && !other) hold(value, `field ${type}.${field}`);
+    }
+    if (isGetter(scope)) for (const value of scope.returns) hold(value, `field ${scope.owner}.${scope.name}`);
     // FastMCP for TypeScript hands each tool what `authenticate` returned, as `session`.
     if (scope.name?.startsWith("authenticate")) for (const value of scope.returns) hold(value, "session");
     for (const call of scope.calls) {
@@ -64,19 +76,34 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
         read(`request ${program.stringAt(args[1])}`, args[0]);
       } else if (/^(set|Store)$/.test(method)) {
         hold(args[1], placeAt(object, scope, program));
+      } else if (/^(update|push|append)$/.test(method)) {
+        hold(args[0], placeAt(object, scope, program));
       }
     }
   }
+  const fields = new Set([...holders.keys()].map(lastName));
   for (const mention of program.scopes.flatMap(({ mentions }) => mentions)) {
     const path = accessPathOf(mention);
-    const place = namedPlaceAt(path, mention.scope);
-    if (place) reads.push([place, mention]);
+    const member = ON_REQUEST.exec(path)?.[1];
+    if (member) reads.push([`request ${member}`, mention]);
+    const field = /^[\w$]+[?!]?\.#?([\w$]+)/.exec(path)?.[1];
+    if (field && fields.has(field)) {
+      const types = program.classesAt({ ...mention, end: mention.start + mention.name.length });
+      for (const owner of new Set(
+        types.slice(0, MAX_NAMESAKES).flatMap((type) => program.classes.lineage(type)),
+      ))
+        reads.push([`field ${owner}.${field}`, mention]);
+    }
     const isSession = /^(context\.|ctx\.)?session\b/.test(path) && mention.scope.file.language === "script";
     if (isSession && program.variable(mention)?.values.length === 0) reads.push(["session", mention]);
   }
   for (const [place, mention] of reads) if (mention) holders.get(place)?.mentions.push(mention);
   return held;
 }
+
+const isGetter = ({ decorators, file, start }: Scope) =>
+  decorators.some(({ text }) => text.endsWith("property")) ||
+  /^(\w+ )?get /.test(file.text.slice(start, start + 14));
 
 /** FastMCP's `ctx.set_state("k", v)` and Hono's `c.set("k", v)`, and their getters. */
 const usesRequestState = ({ method }: CallSite, object: string) =>
@@ -92,7 +119,7 @@ function goKeys({ text, scope }: SourceRange, program: Program): string[] {
 
 function placeSetBy({ target, form, owner }: Assignment, program: Program): string | Variable | undefined {
   const { text, scope, kind } = target;
-  if (form === "field") return `field ${owner}.${text}`;
+  if (form === "field") return `field ${owner}.${lastName(text)}`;
   if (form === "entry")
     return scope.file.language === "go" && owner ? `field ${typeName(owner)}.${text}` : undefined;
   const place = placeAt(text, scope, program);
@@ -107,7 +134,7 @@ function placeAt(path: string, scope: Scope, program: Program): string | Variabl
 
 function namedPlaceAt(path: string, scope: Scope): string | undefined {
   const field = ownFieldIn(path, scope);
-  if (field) return `field ${methodAround(scope)?.owner}.${field}`;
+  if (field) return `field ${methodAround(scope)?.owner}.${lastName(field)}`;
   const member = ON_REQUEST.exec(path)?.[1];
   return member && `request ${member}`;
 }

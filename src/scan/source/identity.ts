@@ -1,16 +1,17 @@
 import type { Draft } from "../finding.js";
 import { splitWords } from "../infer/words.js";
-import type { Flows } from "./flows.js";
-import { reachable } from "./handlers.js";
+import type { Analysis } from "./analysis.js";
+import { traceUnchecked } from "./checks.js";
 import { keepsValue, type Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
+import { reachable } from "./reachable.js";
 import { EXTERNAL_READ } from "./state-rules.js";
-import { findStores } from "./stores.js";
 import {
   accessPathOf,
   addTo,
   type CallSite,
+  type Extent,
   lastName,
   objectOfCall,
   type Reference,
@@ -25,12 +26,12 @@ const NOT_IDENTITY = /^\w+ (?!id$|email$|name$|alias$|address$|key$)\w+$/;
 const LOGIN = /(password|\bhost(name)?)\W*$/i;
 const VERIFIED =
   /auth_?info|^(req|request)\.(auth|user)\b|get_access_token|claims|principal|TokenInfo|\.getStore\(|current_?user|authenticated|verified|caller|(user|identity|subject)\w*From(Context|Ctx|Token)/i;
-const COMPARES = /[!=]=|\bin\b|\.(includes|has|Contains|EqualFold)\(|compare_digest/;
-const CHECKS = /^(assert|check|verify|ensure|require|validate|authori[sz]e)/i;
-const CREDENTIALS = /token|cred|secret|keyring|keychain|vault|password|api_?key|^_?accounts\b/i;
+const CREDENTIAL =
+  /\b(token|cred|credential|secret|keyring|keychain|vault|password|api ?key)( (store|storage|manager|cache|map|provider|repo|repository))?$/;
 const LOADS = /^_?(get|load|read|find|fetch|lookup|retrieve|acquire|resolve)/i;
 const LOCATES = /(path|file_?name|dir|url)$/i;
 const KEEPS_CREDENTIALS = /token|cred|secret|password|key|auth|client|service/i;
+const PLAIN_PATH = /^[\w$.]+(\[["']\w+["']\])?$/;
 const IMPERSONATES = /^(with_subject|createDelegated)$/;
 
 interface Choice {
@@ -43,10 +44,8 @@ interface Choice {
 
 /** Arguments that name a person, and select that person's credentials or data whoever is calling. */
 export function checkIdentity(
-  program: Program,
-  flows: Flows,
-  { handlers, isWritten, isDerived }: Ownership,
-  transport: "http" | "stdio" | undefined,
+  { program, flows, entries, running, stores, transport }: Analysis,
+  { isWritten, isDerived }: Ownership,
 ): Draft[] {
   const named = program.scopes.flatMap(({ mentions }) => {
     const written = mentions.filter(isWritten);
@@ -55,48 +54,59 @@ export function checkIdentity(
     return written.filter((one) => namesPerson(one, program));
   });
   if (named.length === 0) return [];
-  const verified = flows.trace({ isSource: (one) => VERIFIED.test(accessPathOf(one)) && !isDerived(one) });
-  const sources = new Set(named);
-  const chosen = flows.trace({
-    isSource: (one) => sources.has(one),
-    consumes: (call) => program.callees(call).length === 0 && !keepsValue(call),
-  });
-  const isChosen = (span: SourceRange) => chosen.in(span).length > 0;
-  const isVerified = (span: SourceRange) => verified.in(span).length > 0;
+  const verified = flows.trace({ starts: program.mentionsLike(VERIFIED).filter((one) => !isDerived(one)) });
+  const chosen = flows.trace({ starts: named, consumes: (call) => !keepsValue(call, program) });
+  const isChosen = (span: Extent) => chosen.in(span).length > 0;
+  const isVerified = (span: Extent) => verified.in(span).length > 0;
 
-  const compares = ({ conditions, returns, assignments }: Scope) =>
-    [...conditions, ...returns].some(
-      (span) => span.text.length < 300 && COMPARES.test(span.text) && isChosen(span) && isVerified(span),
-    ) ||
-    // The caller takes the argument's place.
-    assignments.some(
-      ({ target, value }) => target.kind === "identifier" && isChosen(target) && isVerified(value),
-    );
-  const isCheck = (call: CallSite) =>
-    call.args.some(isChosen) &&
-    ((CHECKS.test(call.method) && call.args.some(isVerified)) || program.callees(call).some(compares));
-  const carries = (call: CallSite) => call.args.some((arg) => isChosen(arg) || arg.kind === "identifier");
-  const unchecked = reachable(
-    handlers,
-    program,
-    carries,
-    (scope) => !compares(scope) && !scope.calls.some(isCheck),
-  );
+  const isUnchecked = traceUnchecked(entries, program, {
+    isSubject: isChosen,
+    isCaller: isVerified,
+    carries: ({ args }) =>
+      args.some(
+        (arg) => isChosen(arg) || /identifier|splat|spread|arguments/.test(arg.kind + lastName(arg.text)),
+      ),
+    // The caller takes the argument's place, and not only where the argument was left out.
+    others: ({ assignments }) =>
+      assignments.flatMap(({ target, value, form }) =>
+        form !== "entry" &&
+        PLAIN_PATH.test(target.text) &&
+        isChosen(target) &&
+        isVerified(value) &&
+        !isChosen(value) &&
+        !isFallback(target)
+          ? target
+          : [],
+      ),
+  });
 
   const choices = [
-    ...findStores(program, handlers).flatMap(({ name, global, accesses }) =>
-      global && !CREDENTIALS.test(name)
+    ...stores.flatMap(({ name, global, accesses }) =>
+      global && !isCredential(name) && !/cache/i.test(name)
         ? accesses.filter(({ use }) => use !== "write").map(({ key }) => ({ name, key, credentials: false }))
         : [],
     ),
-    ...[...unchecked].flatMap((scope) => [...lookupsIn(scope, program)]),
+    ...[...running].flatMap((scope) => [...lookupsIn(scope, program)]),
   ].filter(
     ({ key, call }: Choice) =>
-      unchecked.has(key.scope) &&
       isChosen(key) &&
+      isUnchecked(key) &&
       !(call?.args ?? [key]).some((arg) => verified.in(arg).some((one) => !chosen.holds(one))),
   );
   return report(choices, program, transport);
+}
+
+/** Whether an assignment follows `if not user:` or its like, or is made with `??=`. */
+function isFallback({ scope, start, end, text }: SourceRange): boolean {
+  const test = within(scope.conditions, { scope, start: start - 120, end: start }).at(-1)?.text ?? "";
+  const isAbsent = test.includes(text) && /^\(?(!|not )|(is|===?) (None|null|undefined|"")/.test(test);
+  return isAbsent || /^ *(\?\?|\|\|)=/.test(scope.file.text.slice(end, end + 5));
+}
+
+/** `load_token`, `apiKeys` and `get_credentials_for_user` end in a credential. `get_token_balance` does not. */
+function isCredential(name: string): boolean {
+  const words = splitWords(name).join(" ");
+  return CREDENTIAL.test(words.replace(/ (for|from|by|of|with)( .*|$)/, ""));
 }
 
 /** By its variable, its last member or the key that it is read with: `user_id`, `args.email`, `args.get(USER_ID)`. */
@@ -114,36 +124,40 @@ function namesPerson(mention: Reference, program: Program): boolean {
   return !!key && isIdentity(program.stringAt(key));
 }
 
-function* lookupsIn(
-  { subscripts, calls, assignments, returns, name = "" }: Scope,
-  program: Program,
-): Generator<Choice> {
+function* lookupsIn(scope: Scope, program: Program): Generator<Choice> {
+  const { subscripts, calls, assignments, returns, name = "" } = scope;
+  // A tool may list a user's tokens at some service. What the server itself goes on to use is kept under such a name.
+  const kept = [
+    ...assignments.filter(({ target }) => KEEPS_CREDENTIALS.test(target.text)).map(({ value }) => value),
+    ...(KEEPS_CREDENTIALS.test(name) ? returns : []),
+  ];
+  const keptCalls = new Set(kept.flatMap((span) => within(calls, span)));
   for (const { object, key, use } of subscripts) {
-    if (use === "read" && CREDENTIALS.test(lastName(object.text)))
+    if (use === "read" && isCredential(lastName(object.text)))
       yield { name: lastName(object.text), key, credentials: true };
   }
-  // A tool may list a user's tokens at some service. What the server itself goes on to use is kept under such a name.
-  const kept = new Set(
-    [
-      ...assignments.filter(({ target }) => KEEPS_CREDENTIALS.test(target.text)).map(({ value }) => value),
-      ...(KEEPS_CREDENTIALS.test(name) ? returns : []),
-    ].flatMap((span) => within(calls, span)),
-  );
   for (const call of calls) {
     const { method, args, callee } = call;
-    const asked = `${lastName(objectOfCall(call))}.${method}`.replace(/^\./, "");
-    const credentials =
-      IMPERSONATES.test(method) ||
-      (LOADS.test(method) && !LOCATES.test(method) && CREDENTIALS.test(asked) && kept.has(call));
+    const object = lastName(objectOfCall(call));
+    const asked = `${object}.${method}`.replace(/^\./, "");
+    const loads = LOADS.test(method) && !LOCATES.test(method);
+    const isStore = isCredential(object) || (/^_?accounts$/.test(object) && keptCalls.has(call));
+    const isLoader = isCredential(method) && (keptCalls.has(call) || !/(token|key|secret)s$/i.test(method));
+    const credentials = IMPERSONATES.test(method) || (loads && (isStore || isLoader));
     const isData = EXTERNAL_READ.test(callee.text.slice(-80)) && program.callees(call).length === 0;
     if (credentials || isData)
       for (const key of args)
-        yield { name: credentials && CREDENTIALS.test(method) ? method : asked, key, credentials, call };
+        yield { name: credentials && isLoader ? method : asked, key, credentials, call };
+  }
+  for (const { target, value } of assignments) {
+    const path = `${target.text} ${value.text.slice(0, 200)}`;
+    if (/token|cred/i.test(path) && /\.(json|pickle)["'`]\)*$/.test(path))
+      yield { name: lastName(target.text), key: value, credentials: true };
   }
 }
 
 /** One finding for each store or function, leaving out those that another of them calls. */
-function report(choices: Choice[], program: Program, transport: "http" | "stdio" | undefined): Draft[] {
+function report(choices: Choice[], program: Program, transport: Analysis["transport"]): Draft[] {
   const below = reachable(
     choices.flatMap(({ call }) => (call ? program.callees(call) : [])),
     program,

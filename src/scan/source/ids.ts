@@ -3,10 +3,10 @@ import type { Program } from "./program.js";
 import { addTo, lastName, type Scope, type SourceRange, within } from "./syntax.js";
 
 const STRONG =
-  /randomUUID|randomBytes|getRandomValues|randomInt\b|uuid_?v?[47]|\buuid\(|\bv4\(|nanoid|secrets\.|urandom|SystemRandom|uuid\.New|ulid\.|rand\.(Read|Reader|Text)\b/i;
+  /randomUUID|randomBytes|getRandomValues|randomInt\b|uuid_?v?[47]|token_(hex|urlsafe)|\buuid\(|\bv4\(|nanoid|secrets\.|urandom|SystemRandom|uuid\.New|ulid\.|rand\.(Read|Reader|Text)\b/i;
 const WEAK: [RegExp, string][] = [
   [
-    /\bMath\.random\(|\brandom\.(random|randint|randrange|choices?|getrandbits|sample)\(|\brand\.(Int|Uint|Float)\w*\(/,
+    /\bMath\.random\(|\brandom\.(random|randint|randrange|choices?|getrandbits|sample)\(|\brand\.(Int|Uint|Float|Read)\w*\(/,
     "a generator that is not cryptographic",
   ],
   [
@@ -14,7 +14,7 @@ const WEAK: [RegExp, string][] = [
     "the clock",
   ],
   [
-    /\+\+|\.size\b|\.length \+ 1|\blen\([\w.]+\)|\bnext\(|\b\w*counter\b|\bnext_?id\b(?!\()|\batomic\.Add|\.Add\(1\)/i,
+    /\+\+|\.size\b|\.length \+ 1|\blen\([\w.]+\)|\bnext\([\w.]+\)|\b\w*counter\b|\bnext_?id\b(?!\()|\batomic\.Add|\.Add\(1\)/i,
     "a counter",
   ],
 ];
@@ -30,12 +30,8 @@ export function weakOrigin(
   value: SourceRange,
   program: Program,
 ): { at: SourceRange; source: string } | undefined {
-  const origins = new Set([value]);
-  for (const span of origins) {
-    if (origins.size > 40) break;
-    for (const next of stepBack(span, program)) origins.add(next);
-  }
-  if ([...origins].some(({ text }) => STRONG.test(text))) return undefined;
+  const origins = originsOf(value, program);
+  if (origins.some(isStrong)) return undefined;
   for (const at of origins) {
     // A literal's other members, such as the time of creation, are not its id.
     if (isContainer(at) || at.text.length > 300) continue;
@@ -43,6 +39,23 @@ export function weakOrigin(
     if (source || isCountedUp(at)) return { at, source: source ?? "a counter" };
   }
   return undefined;
+}
+
+export function isRandom(value: SourceRange, program: Program): boolean {
+  return originsOf(value, program).some((origin) => !isContainer(origin) && isStrong(origin));
+}
+
+/** Go's `math/rand` has a `Read` too. */
+const isStrong = ({ text, scope }: SourceRange) =>
+  STRONG.test(text) && (!text.startsWith("rand.Read") || scope.file.text.includes('"crypto/rand"'));
+
+function originsOf(value: SourceRange, program: Program): SourceRange[] {
+  const origins = new Set([value]);
+  for (const span of origins) {
+    if (origins.size > 40) break;
+    for (const next of stepBack(span, program)) origins.add(next);
+  }
+  return [...origins];
 }
 
 const isContainer = ({ kind, text }: SourceRange) =>

@@ -2,11 +2,21 @@ import { posix } from "node:path";
 import { parse, type SgNode } from "@ast-grep/napi";
 import { readGoNode, readGoSignature } from "./go.js";
 import { grammarFor, type Role } from "./grammars.js";
-import { lastName, partsOf, type Scope, type SourceFile, type SourceRange, spanOf } from "./syntax.js";
+import {
+  lastName,
+  partsOf,
+  readBranch,
+  type Scope,
+  type SourceFile,
+  type SourceRange,
+  spanOf,
+} from "./syntax.js";
 
 const MAX_NESTED_CALLS = 500;
-/** Python's ways to run a function in a thread, each with the number of arguments up to that function. */
+/** Python's ways to have a function called, each with the number of arguments up to that function. */
 const RUNS_FUNCTION = new Map([
+  ["Depends", 1],
+  ["run_sync", 1],
   ["to_thread", 1],
   ["run_in_threadpool", 1],
   ["run_in_executor", 2],
@@ -15,13 +25,22 @@ const RUNS_FUNCTION = new Map([
 export function parseCode(path: string, text: string): SourceFile {
   const { parser, language, roles, rule } = grammarFor(path);
   const unit = language === "go" ? posix.dirname(path) : path;
-  const file: SourceFile = { path, text, language, unit, imports: new Map(), garbled: 0, scopes: [] };
+  const file: SourceFile = {
+    path,
+    text,
+    language,
+    unit,
+    imports: new Map(),
+    classes: [],
+    garbled: 0,
+    scopes: [],
+  };
   const classes: { name?: string; end: number; scope: Scope }[] = [];
   let decorators: SourceRange[] = [];
   const openCalls: number[] = [];
   let garbledTo = 0;
   let importsTo = 0;
-  let imported = "";
+  let imported = { name: "", module: "", isRequired: false };
   let scope = openScope(file, undefined, 0, Number.POSITIVE_INFINITY);
 
   // The nodes come in document order, so the function around each is the innermost one still open.
@@ -30,7 +49,8 @@ export function parseCode(path: string, text: string): SourceFile {
     while (scope.parent && start.index >= scope.end) scope = scope.parent;
     while (start.index >= (classes.at(-1)?.end ?? Number.POSITIVE_INFINITY)) classes.pop();
     const owner = classes.at(-1)?.scope === scope ? classes.at(-1)?.name : undefined;
-    const role = roles.get(String(node.kind()));
+    const kind = String(node.kind());
+    const role = roles.get(kind);
     if (!role && start.index >= garbledTo) {
       file.garbled += end.index - start.index;
       garbledTo = end.index;
@@ -46,24 +66,41 @@ export function parseCode(path: string, text: string): SourceFile {
       const last = scope.assignments.at(-1);
       const isKey = last?.form === "entry" && last.target.start === start.index;
       if (start.index < importsTo) {
-        if (!text.endsWith(" as ", start.index)) imported = name;
+        if (!text.endsWith(" as ", start.index) || text.endsWith("* as ", start.index))
+          imported = { ...imported, name };
         file.imports.set(name, imported);
-      } else if (!isAttribute && !isKey) scope.mentions.push({ name, start: start.index, scope });
-    } else if (role === "import" && language !== "go") {
+      } else if (!isAttribute && !isKey) {
+        scope.mentions.push({ name, start: start.index, scope });
+        if (kind === "shorthand_property_identifier") {
+          const span = { kind: "identifier", text: name, start: start.index, end: end.index, scope };
+          const both = { ...span, line: start.line + 1 };
+          scope.assignments.push({ target: both, value: both, form: "entry" });
+        }
+      }
+    } else if (
+      role === "import" ? language !== "go" : kind === "variable_declarator" && isRequire(text, end.index)
+    ) {
       importsTo = end.index;
+      imported = {
+        name: "",
+        module: moduleIn(text.slice(start.index, end.index)),
+        isRequired: role !== "import",
+      };
+    } else if (role === "branch") {
+      scope.branches.push({ start: start.index, end: end.index, scope });
     } else if (role === "class") {
-      classes.push({ name: nameOf(node, start.index, scope) ?? "(class)", end: end.index, scope });
+      const name = nameOf(node, start.index, scope) ?? "(class)";
+      classes.push({ name, end: end.index, scope });
+      const code = text.slice(start.index, end.index);
+      // What has one of Go's function types is known by its value.
+      if (!/^\w+(\[.*?\])? func\(/.test(code)) file.classes.push({ name, ...heritageIn(code, language) });
       decorators = [];
     } else if (role === "decorator") {
       decorators.push(spanOf(node, scope));
     } else if (role === "function") {
       scope = openScope(file, scope, start.index, end.index);
       readFunction(node, Object.assign(scope, { owner }));
-      if (start.index >= (decorators.at(-1)?.end ?? 0))
-        scope.decorators = decorators
-          .splice(0)
-          .map((one) => one.text)
-          .join();
+      if (start.index >= (decorators.at(-1)?.end ?? 0)) scope.decorators = decorators.splice(0);
     } else if (role && language === "go") {
       readGoNode(node, role, scope, owner);
     } else if (role) {
@@ -78,6 +115,26 @@ export function parseCode(path: string, text: string): SourceFile {
   return file;
 }
 
+const isRequire = (text: string, end: number) =>
+  /= *require\(["'][^"'()]+["']\)$/.test(text.slice(Math.max(0, end - 120), end));
+
+/** `vault` in `from auth.vault import …` and in `import … from "./auth/vault.js"`. */
+function moduleIn(statement: string): string {
+  const [, python, script] = /^from +([\w.]+)|["']([^"']+)["']/.exec(statement) ?? [];
+  return lastName(python ?? script?.replace(/(\/index)?(\.[cm]?[jt]sx?)?$/, "") ?? "");
+}
+
+/** What a class's text says of how it is related to others. */
+function heritageIn(code: string, language: SourceFile["language"]) {
+  if (language === "go") {
+    const methods = /^\S+ interface\b/.test(code) && code.match(/(?<=^[\t ]{1,8}|[{;] )\w+(?=\()/gm);
+    return { bases: [], requires: methods || [] };
+  }
+  const listed = language === "python" ? /^class \w+\(([^)]*)/ : /^[^{]*?\b(?:extends|implements)\b([^{]*)/;
+  const list = listed.exec(code.slice(0, 300).replace(/<[^{]*?>|\[.*?\]/g, ""))?.[1] ?? "";
+  return { bases: list.match(/(?<![\w.=])[A-Z_]\w*/g) ?? [], requires: [] };
+}
+
 function openScope(file: SourceFile, parent: Scope | undefined, start: number, end: number): Scope {
   const lists = {
     params: [],
@@ -88,8 +145,10 @@ function openScope(file: SourceFile, parent: Scope | undefined, start: number, e
     conditions: [],
     returns: [],
     literals: [],
+    branches: [],
+    decorators: [],
   };
-  const scope: Scope = { file, parent, start, end, children: [], decorators: "", ...lists };
+  const scope: Scope = { file, parent, start, end, children: [], ...lists };
   parent?.children.push(scope);
   file.scopes.push(scope);
   return scope;
@@ -116,9 +175,13 @@ function readFunction(node: SgNode, scope: Scope): void {
         ? param.find({ rule: { kind: "identifier" } })
         : (param.field("pattern") ?? param.field("left"));
     const span = spanOf(name ?? param, scope);
+    const written = name ? param.text() : span.text;
     if (!/^(self|cls|this)$/.test(span.text)) scope.params.push(span);
+    // A default may be how the function gets its value: `user=Depends(current_user)`.
+    const fallback = written.includes("=") && (param.field("value") ?? param.field("right"));
+    if (fallback) scope.assignments.push({ target: span, value: spanOf(fallback, scope), form: "plain" });
     // TypeScript makes a field of a constructor's parameter that has a modifier.
-    if (scope.name === "constructor" && /^(private|protected|public|readonly) /.test(param.text()))
+    if (scope.name === "constructor" && /^(private|protected|public|readonly) /.test(written))
       scope.assignments.push({ target: span, value: span, form: "field", owner: scope.owner });
   }
   const body = node.field("body");
@@ -147,6 +210,10 @@ function readNode(node: SgNode, role: Role, scope: Scope, owner?: string): void 
   } else if (role === "condition" || role === "return") {
     const part = span(node.field("condition") ?? partsOf(node)[node.is("conditional_expression") ? 1 : 0]);
     if (part) (role === "return" ? scope.returns : scope.conditions).push(part);
+    if (part && role === "condition") readBranch(node, part);
+  } else if (role === "variable" && node.is("as_pattern")) {
+    const [value, target] = partsOf(node).map(span);
+    if (target && value) scope.assignments.push({ target, value, form: "variable" });
   } else if (role === "variable" || role === "plain" || role === "field" || role === "entry") {
     const target = span(
       node.field("left") ?? node.field("name") ?? node.field("key") ?? node.field("property"),

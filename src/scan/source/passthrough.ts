@@ -1,212 +1,112 @@
 import type { Draft } from "../finding.js";
-import type { Flows, Trace, TraceOptions } from "./flows.js";
+import type { Flows, Trace } from "./flows.js";
+import { type HeaderKind, headersRead, headersSent } from "./headers.js";
 import { at } from "./place.js";
 import type { Program } from "./program.js";
-import {
-  accessPathOf,
-  type CallSite,
-  lastName,
-  mentionsIn,
-  objectOfCall,
-  type Reference,
-  type Scope,
-  type SourceRange,
-  within,
-} from "./syntax.js";
+import { accessPathOf, memberOf, objectOfCall, type Scope, type SourceRange, within } from "./syntax.js";
+import { incomingTokens, traceToken } from "./tokens.js";
 
-const INCOMING_TOKEN =
-  /\b(auth_?info|(req|request)\.auth|get_access_token\(\)|access_?token)[?!]?\.token\b|^(req|request|ctx|context|extra|c|get_http_\w+)\b.*header.*\bauthorization\b/i;
-const HOLDS_TOKEN = /^(await )?get_access_token\(\)$|\bauth_?info$|^(req|request)\.auth$/i;
-const HOLDS_HEADERS =
-  /\b(req|request|requestInfo|scope|get_http_request\(\))\W.{0,8}headers\b|\bget_http_headers\(/;
-const NAMES_HEADER = /(authorization_?header|header_?authorization|auth_?header_?name)\)?$/i;
-const TRANSFORMS_TOKEN =
-  /exchange|on_?behalf|obo|verify|validate|introspect|(?<!as)sign|mint|lookup|hash|redact|mask/i;
-/** Of a library's functions, those whose result still holds what went in. */
-const KEEPS_TOKEN =
-  /^(replace|slice|substring|substr|split|trim\w*|[lr]?strip|removeprefix|partition|match|exec|group|decode|encode|toString|str|string|format|join|concat|at|pop|dict|copy|assign|freeze|getattr|get|getStore|get_state|header|Value|Load|Sprintf|Split\w*|Cut\w*|Fields|get_access_token|get_http_\w+|Context|GetExtra)$/i;
-const MAY_HOLD_TOKEN =
-  /token|auth|bearer|key|jwt|credential|header|value|config|context|session|state|option|extra|^pat$|groups/i;
 const CREDENTIAL = /^(\w*token|auth|api_?key)$/i;
 const TAKES_TOKEN =
-  /^(New\w*(Client|Token|Credentials|Secret|Bearer)\w*|With(Auth|Bearer|Access)?Token|Set(Auth|Bearer)Token|setCredentials|\w*Client|Octokit|Github|Credentials)$/;
+  /^(New\w*(Client|Token|Credentials|Secret|Bearer)\w*|With(Auth|Bearer|Access)?Token|WithAPIKey|Set(Auth|Bearer)Token|setCredentials|\w*Client|Octokit|Github|Credentials)$/;
 /** Asking the issuer about a token is how an opaque one is verified. */
 const VERIFIES = /verif|validat|introspect|user_?info|exchange|revoke|^authenticate/i;
-/** With FastMCP's OAuth proxies, `get_access_token()` gives the other service's token and not the client's. */
-const SWAPS_TOKEN = /^(OAuthProxy|OIDCProxy|(GitHub|Google|Azure|Auth0|WorkOS|Discord)Provider)$/;
+const ISSUER_ENDPOINT = /user_?info|introspect|token_?info/i;
+const ALL_HEADERS =
+  /\b(req|request|requestInfo|get_http_request\(\))[?!]?\.headers(\.(items|entries)\(\))?$|^(r|req|request)(\.Extra)?\.Header(\.Clone\(\))?$/;
+const SENDS = /^(fetch|get|post|put|patch|delete|request|stream|\w*Client|ClientSession)$/;
 
 /** Follows the client's token to the requests that the server makes. */
 export function* checkPassthrough(program: Program, flows: Flows): Generator<Draft> {
-  const fromClient = traceToken(program, flows);
-  if (!fromClient) return;
-  const holds = (value: SourceRange) => fromClient.in(value).length > 0;
-  const classes = new Set(
-    program.scopes.flatMap(({ assignments }) =>
-      assignments.flatMap(({ form, owner }) => (form === "field" && owner) || []),
-    ),
-  );
+  const reads = program.scopes.flatMap((scope) => headersRead(scope, program));
+  const readAs = (kind: HeaderKind) => reads.flatMap(([mention, read]) => (read === kind ? mention : []));
+  const token = traceToken(new Set([...incomingTokens(program), ...readAs("authorization")]), program, flows);
+  const credential = traceToken(new Set(readAs("credential")), program, flows);
+  const configured = traceToken(new Set(readAs("configured")), program, flows);
+  const everything = traceAllHeaders(program, flows);
+
   for (const file of program.files) {
-    const scopes = file.scopes.filter(({ name, parent }) => !VERIFIES.test(name ?? parent?.name ?? ""));
-    const sent = scopes.flatMap((scope) => outgoingHeaders(scope, program)).filter(holds);
-    for (const value of sent) {
-      const message = "The client's own token is put into the Authorization header of another request.";
+    const scopes = file.scopes.filter((scope) => !verifies(scope));
+    const sent = scopes.flatMap((scope) => headersSent(scope, program));
+    const named = sent.flatMap(([value, kind]) => (kind === "configured" ? [] : value));
+    const unnamed = sent.flatMap(([value, kind]) => (kind === "configured" ? value : []));
+    const first = (values: SourceRange[], trace: Trace) => values.find((value) => trace.in(value).length > 0);
+
+    const certain = named.filter((value) => token.in(value).length > 0);
+    for (const value of certain) {
+      const message = "The client's own token is put into a header of another request.";
       yield { rule: "token-passthrough", message, ...at(value) };
     }
-    const inUrl = scopes.flatMap((scope) => queryTokens(scope, program)).find(holds);
+    const inUrl = first(
+      scopes.flatMap((scope) => queryTokens(scope, program)),
+      token,
+    );
     if (inUrl) {
       const message = "The client's own token is put into the URL of another request.";
       yield { rule: "token-passthrough", message, ...at(inUrl) };
     }
-    const handed = scopes.flatMap((scope) => libraryCredentials(scope, program, classes)).find(holds);
-    if (handed && sent.length === 0) {
-      const message = "The client's own token is handed to a library, which may send it on.";
-      yield { rule: "token-passthrough", severity: "medium", message, ...at(handed) };
-    }
+    if (certain.length > 0) continue;
+
+    const handed = scopes.flatMap((scope) => libraryCredentials(scope, program));
+    const copied = /["']authorization["']/i.test(file.text)
+      ? []
+      : [...unnamed, ...scopes.flatMap((scope) => headerSets(scope, program))];
+    const likely = [
+      [first(handed, token), "The client's own token is handed to a library, which may send it on."],
+      [first(unnamed, token), "The client's own token is put into a header that a setting names."],
+      [
+        first([...named, ...handed], credential),
+        "A key that the client sends in a header is passed on to another service.",
+      ],
+      [
+        first([...named, ...unnamed], configured),
+        "The client's headers that a setting names are passed on, and its token may be in one.",
+      ],
+      [first(copied, everything), "All of the client's headers are passed on, and its token with them."],
+    ] as const;
+    const [value, message] = likely.find(([found]) => found) ?? [];
+    if (value && message) yield { rule: "token-passthrough", severity: "medium", message, ...at(value) };
   }
 }
 
-function traceToken(program: Program, flows: Flows): Trace | undefined {
-  const swapped = program.scopes.some(({ calls }) => calls.some(({ method }) => SWAPS_TOKEN.test(method)));
-  const sources = new Set(
-    program.scopes.flatMap((scope) => [
-      ...headerReads(scope, program),
-      ...scope.mentions.filter((mention) => isIncomingToken(mention, program, swapped)),
-    ]),
-  );
-  if (sources.size === 0) return undefined;
-  // What is looked up under the token is something else.
-  const keys = new Map(
-    program.scopes.map((scope) => {
-      const spans = [
-        ...scope.subscripts.map(({ key }) => key),
-        ...scope.calls.flatMap(({ method, args }) => (/^(get|pop|Load)$/i.test(method) && args[0]) || []),
-      ];
-      return [scope, new Set(spans.flatMap(mentionsIn).map(({ start }) => start))];
-    }),
-  );
-  const trace = (allows: (member: string) => boolean) => {
-    const skips: TraceOptions["skips"] = (mention) => {
-      const member = memberOf(mention);
-      return (
-        keys.get(mention.scope)?.has(mention.start) || (!!member && !sources.has(mention) && !allows(member))
-      );
-    };
-    return flows.trace({
-      isSource: (mention) => sources.has(mention),
-      cleans: ({ method }) => TRANSFORMS_TOKEN.test(method),
-      consumes: (call) => program.callees(call).length === 0 && !keepsToken(call),
-      skips,
-      held: true,
-    });
-  };
-  // An object may hold the client's token beside another. So the names that it goes by are learnt first.
-  const broad = trace((member) => MAY_HOLD_TOKEN.test(member));
-  const names = new Set(
-    program.scopes.flatMap(({ assignments, mentions }) => [
-      ...mentions.filter(broad.holds).map(({ name }) => name),
-      ...assignments
-        .filter(({ value }) => broad.in(value).length > 0)
-        .map(({ target }) => lastName(target.text.replace(/\]$/, ""))),
-    ]),
-  );
-  return trace((member) => (/(token|key)$/i.test(member) ? names.has(member) : MAY_HOLD_TOKEN.test(member)));
-}
-
-/** An object that is built around it holds it too. */
-function keepsToken({ method, args, scope }: CallSite): boolean {
-  if (/^get$/i.test(method)) return !args.some(({ kind }) => /object|keyword_argument/.test(kind));
-  return KEEPS_TOKEN.test(method) || (scope.file.language !== "go" && /^[A-Z]/.test(method));
-}
-
-/** The last member of a mention's path that is data, and not a method. */
-function memberOf(mention: Reference): string | undefined {
-  const { end, scope } = mention;
-  if (end) return /^[?!]?\.(\w+)\b(?!\()/.exec(scope.file.text.slice(end, end + 80))?.[1];
-  const path = accessPathOf(mention);
-  const isCalled = scope.file.text[mention.start + path.length] === "(";
-  const data = (isCalled ? path.replace(/\.\w+$/, "") : path)
-    .replace(/\.get\((?=["'])/, "[")
-    .replace(/\.\w+\(.*?(\)|$)/g, "");
-  return data
-    .match(/[\w$-]+/g)
-    ?.slice(1)
-    .at(-1);
-}
-
-function isIncomingToken(mention: Reference, program: Program, swapped: boolean): boolean {
-  const path = accessPathOf(mention);
-  if (!/token|authorization/i.test(path) || (swapped && !/authorization/i.test(path))) return false;
-  if (INCOMING_TOKEN.test(path)) return mention.scope.file.language !== "go";
-  // Through a variable, or taken apart: `const { authorization } = req.headers`.
-  const holder = /(^|\.)token\b/.test(path) ? HOLDS_TOKEN : /\bauthorization\b/i.test(path) && HOLDS_HEADERS;
+function verifies({ name, parent, calls }: Scope): boolean {
   return (
-    !!holder &&
-    !!program
-      .variable(mention)
-      ?.values.slice(0, 8)
-      .some(({ text }) => holder.test(text.slice(0, 80)))
+    VERIFIES.test(name ?? parent?.name ?? "") ||
+    calls.some(
+      ({ method, args }) =>
+        /^(fetch|get|post|NewRequest\w*)$/.test(method) &&
+        args.some(({ kind, text }) => kind !== "object" && ISSUER_ENDPOINT.test(text.slice(0, 200))),
+    )
   );
 }
 
-/** Where the header's name cannot be read, as from a library's constant, that constant's name decides. */
-function isAuthorization(span: SourceRange | undefined, program: Program): boolean {
-  const name = span && program.stringAt(span);
-  return name ? /^authorization$/i.test(name) : NAMES_HEADER.test(span?.text.slice(-60) ?? "");
+/** The request's headers as a whole, until one is picked from them. */
+function traceAllHeaders(program: Program, flows: Flows): Trace {
+  const starts = new Set(program.mentionsLike(ALL_HEADERS));
+  return flows.trace({
+    starts,
+    consumes: (call) =>
+      program.callees(call).length === 0 &&
+      !/^(dict|items|entries|fromEntries|copy|Clone|Headers)$/.test(call.method),
+    skips: (mention) => {
+      const path = accessPathOf(mention);
+      const isPicked = /^(\[|\.[gG]et\(|\()/.test(
+        mention.scope.file.text.slice(mention.start + path.length, mention.start + path.length + 5),
+      );
+      return isPicked || (!starts.has(mention) && !/^(headers?)?$/i.test(memberOf(mention) ?? ""));
+    },
+  });
 }
 
-/** `r.Header.Get("Authorization")` and its like, also where a constant names the header or a helper gets the headers. */
-function headerReads({ calls, subscripts, mentions, name }: Scope, program: Program): Reference[] {
-  if (name === "RoundTrip") return [];
-  const reads = [
-    ...calls.filter(
-      ({ method, args, callee }) =>
-        /^get|^header$/i.test(method) &&
-        /header/i.test(callee.text.slice(-80)) &&
-        isAuthorization(args[0], program),
-    ),
-    ...subscripts
-      .filter(({ use, key }) => use === "read" && isAuthorization(key, program))
-      .map(({ object }) => object),
-  ].flatMap((span) => mentionsIn(span).slice(0, 1));
-  const members = mentions.filter(
-    (mention) => mention.name === "headers" && /^headers\??\.authorization\b/.test(accessPathOf(mention)),
-  );
-  // Headers that the function made itself are those of its own request.
-  return [...reads, ...members].filter((mention) =>
-    program
-      .variable(mention)
-      ?.values.slice(0, 8)
-      .every(({ text }) => /req|scope|get_http/i.test(text.slice(0, 80)) && !/^(http\.New|\{)/.test(text)),
-  );
-}
-
-function outgoingHeaders({ assignments, calls, subscripts, params }: Scope, program: Program): SourceRange[] {
-  // Middleware may rewrite the header of the request that it was given.
-  const served = params.some(({ text, type }) => /^(res|next)$/.test(text) || type === "http.ResponseWriter");
-  const isIncoming = (object: string) => served && params.some(({ text }) => object.startsWith(`${text}.`));
-  const keyed = new Set(
-    subscripts.filter(({ key }) => isAuthorization(key, program)).map(({ object }) => object.start),
-  );
+/** What a request is given for its headers as a whole. */
+function headerSets({ assignments, calls }: Scope, program: Program): SourceRange[] {
+  const given = assignments.filter(({ target }) => /^headers$|\.Header$/.test(target.text));
+  const options = given.flatMap(({ form, value }) => (form === "entry" ? value : []));
   return [
-    ...assignments
-      .filter(({ target, form }) => form !== "variable" && form !== "field" && !isIncoming(target.text))
-      .filter(
-        ({ target, value, form, owner }) =>
-          keyed.has(target.start) ||
-          (target.kind === "computed_property_name" && value.text.includes("Bearer ")) ||
-          (/^authorization$/i.test(lastName(target.text)) &&
-            (form === "entry" || /header/i.test(target.text)) &&
-            (target.scope.file.language !== "go" || /map|Header/.test(owner ?? ""))),
-      )
-      .map(({ value }) => value),
+    ...given.flatMap(({ target, value }) => (target.text === "headers" ? [] : value)),
     ...calls
-      .filter(
-        (call) =>
-          /^(set|append|add|setHeader|add_header)$/i.test(call.method) &&
-          isAuthorization(call.args[0], program) &&
-          !isIncoming(objectOfCall(call)),
-      )
-      .flatMap(({ args }) => args[1] ?? []),
+      .filter((call) => SENDS.test(call.method) && program.callees(call).length === 0)
+      .flatMap((call) => within(options, call)),
   ];
 }
 
@@ -229,12 +129,8 @@ function queryTokens({ assignments, calls }: Scope, program: Program): SourceRan
 }
 
 /** The arguments of a library's client, and the credentials in the options of one of its types. */
-function libraryCredentials(
-  { calls, assignments, file }: Scope,
-  program: Program,
-  classes: Set<string>,
-): SourceRange[] {
-  const foreign = calls.filter((call) => program.callees(call).length === 0 && !classes.has(call.method));
+function libraryCredentials({ calls, assignments, file }: Scope, program: Program): SourceRange[] {
+  const foreign = calls.filter((call) => program.callees(call).length === 0 && !program.classMadeBy(call));
   const entries = assignments.filter(({ form, target }) => form === "entry" && CREDENTIAL.test(target.text));
   const values = entries.map(({ value }) => value);
   const options =

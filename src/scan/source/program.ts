@@ -1,192 +1,182 @@
-import { GoNames } from "./go-names.js";
+import { Classes } from "./classes.js";
+import { Members } from "./members.js";
 import {
-  type Assignment,
+  accessPathOf,
   addTo,
   type CallSite,
+  type Extent,
   lastName,
-  mentionsIn,
+  methodAround,
   type Reference,
   type Scope,
   type SourceFile,
   type SourceRange,
-  within,
 } from "./syntax.js";
+import { isClass, isFunction, MAX_NAMESAKES, Values } from "./values.js";
+import { type Variable, Variables } from "./variables.js";
 
-export interface Variable {
-  name: string;
-  scope: Scope;
-  /** What is assigned to it. */
-  values: SourceRange[];
-  /** The function that it names, if it names one. */
-  body?: Scope;
-  mentions: Reference[];
-  /** Of a Go parameter, as written. */
-  type?: string;
-}
+/** Through how many calls in a row a function or an object is followed as an argument. */
+const MAX_ROUNDS = 4;
+/** Of the calls that may reach many functions, how many are followed to any one. This keeps the time linear. */
+const MAX_DISPATCHES = 8;
 
-/** Methods of built-in types. A function of the program with such a name is rarely the one meant. */
-const BUILT_IN =
-  /^(get|set|has|add|delete|push|pop|map|find|filter|then|parse|test|join|split|write|on|emit|send|log|error|append|update|call|apply)$/;
-/** A name that more functions than this have says too little about which is called. */
-const MAX_NAMESAKES = 3;
-
-/** `Baskets` in `new Baskets()` and in Python's `Baskets()`. */
-export const classMadeBy = ({ text }: SourceRange) =>
-  /^(?:new )?([A-Z]\w*)[(<]/.exec(text.slice(0, 100))?.[1];
-
-const methodKey = (owner: string, method = "") => `${owner.toLowerCase().replace(/[_#]/g, "")}.${method}`;
-
-/**
- * Files taken together: which variable a name means, and which function a call reaches.
- * Names are matched across files by their spelling, and in Go by package and declared type too.
- */
+/** Files taken together: which variable a name means, and which functions a call reaches. */
 export class Program {
   readonly scopes: Scope[];
-  readonly #variables = new Map<Scope, Map<string, Variable>>();
-  readonly #functions = new Map<string, Scope[]>();
-  readonly #functionsByFile = new Map<string, Scope[]>();
-  readonly #methods = new Map<string, Scope[]>();
-  /** The class of each `this.name = new Class()` by name and file, and of each module's `name = Class()` by name. */
-  readonly #classes = new Map<string, string>();
-  /** Top-level variables by name and unit, and by name alone. */
-  readonly #topLevel = new Map<string, Variable[]>();
+  readonly variables: Variables;
+  readonly classes: Classes;
+  readonly members: Members;
+  readonly #values: Values;
   readonly #callees = new Map<CallSite, Scope[]>();
-  readonly #go: GoNames;
+  readonly #callers = new Map<Scope, CallSite[]>();
+  readonly #arguments = new Map<Variable, SourceRange[]>();
 
   constructor(readonly files: readonly SourceFile[]) {
     this.scopes = files.flatMap((file) => file.scopes);
-    for (const scope of this.scopes) this.#declare(scope);
-    this.#go = new GoNames(this.scopes, (name, scope) => this.variable({ name, scope }));
-    for (const { mentions, assignments } of this.scopes) {
-      for (const mention of mentions) this.variable(mention)?.mentions.push(mention);
-      for (const assignment of assignments) {
-        for (const { values } of this.assigned(assignment)) values.push(assignment.value);
-        this.#noteClass(assignment);
-      }
-    }
-    for (const scope of this.scopes)
-      if (scope.owner) addTo(this.#methods, methodKey(scope.owner, scope.name), scope);
+    this.variables = new Variables(files);
+    this.classes = new Classes(files);
+    this.members = new Members(this.scopes, this.variables);
+    this.#values = new Values(this.scopes, this.variables, this.classes, this.members);
+    this.#resolveCalls();
   }
 
-  variable({ name, scope }: Pick<Reference, "name" | "scope">): Variable | undefined {
-    for (let at: Scope | undefined = scope; at; at = at.parent) {
-      const found = this.#variables.get(at)?.get(name);
-      if (found) return found;
-    }
-    const { language, unit, imports } = scope.file;
-    const [only, other] =
-      this.#topLevel.get(language === "go" ? `${name} ${unit}` : (imports.get(name) ?? "")) ?? [];
-    return other ? undefined : only;
+  variable(mention: Pick<Reference, "name" | "scope">): Variable | undefined {
+    return this.variables.at(mention);
+  }
+
+  variablesIn(span: SourceRange): Variable[] {
+    return this.variables.in(span);
+  }
+
+  /** The mentions whose path, such as `ctx.session`, matches. */
+  mentionsLike(pattern: RegExp): Reference[] {
+    return this.scopes.flatMap(({ mentions }) => mentions.filter((one) => pattern.test(accessPathOf(one))));
   }
 
   /** The text of a string, written in place or as a constant. */
   stringAt({ kind, text, scope }: SourceRange): string | undefined {
     const name = lastName(text.replace(/^string\((.*)\)$/, "$1"));
     const constant =
-      kind === "string" ? undefined : (this.variable({ name, scope }) ?? this.#topLevel.get(name)?.[0]);
+      kind === "string" ? undefined : (this.variable({ name, scope }) ?? this.variables.named(name)[0]);
     const written = constant?.values.length === 1 ? constant.values[0]?.text : text;
     return /^(?:b|\w+\()?["'`]([\w-]+)["'`]\)?$/.exec(written?.slice(0, 100) ?? "")?.[1];
   }
 
-  variablesIn(span: SourceRange): Variable[] {
-    return mentionsIn(span).flatMap((mention) => this.variable(mention) ?? []);
+  functionsAt(span: Extent): Scope[] {
+    return this.#values.of(span).filter(isFunction);
   }
 
-  /** The functions that a span may be: one written in place, or one that it names. */
-  functionsAt(span: SourceRange, name: string): Scope[] {
-    if (/function|lambda/.test(span.kind)) return within(span.scope.children, span).slice(0, 1);
-    if (span.scope.file.language === "go") return this.#go.functionsAt(span).slice(0, MAX_NAMESAKES);
-    if (span.kind === "identifier") {
-      const variable = this.variable({ name, scope: span.scope });
-      if (variable?.scope.file === span.scope.file) return variable.body ? [variable.body] : [];
-      const original = span.scope.file.imports.get(name);
-      const found = original ? this.#functions.get(original) : undefined;
-      // What is imported is no method, and not the function of that name in this file, which may wrap it.
-      if (found && found.length <= MAX_NAMESAKES + 1)
-        return found.filter(({ file, owner }) => file !== span.scope.file && !owner);
-    } else if (
-      BUILT_IN.test(name) &&
-      !/^(this|self)\.\w+$|(manager|service|store)\.\w+$/i.test(span.text.slice(-80))
-    ) {
-      return [];
-    }
-    const namesakes =
-      this.#functionsByFile.get(`${name} ${span.scope.file.path}`) ?? this.#functions.get(name) ?? [];
-    return namesakes.length <= MAX_NAMESAKES ? namesakes : [];
+  classesAt(span: Extent): string[] {
+    return this.#values.of(span).filter(isClass);
+  }
+
+  functionsReturnedBy(scope: Scope): Scope[] {
+    return this.#values.returnedBy(scope).filter(isFunction);
   }
 
   callees(call: CallSite): Scope[] {
-    const known = this.#callees.get(call) ?? this.constructorsOf(call) ?? this.#resolve(call);
-    this.#callees.set(call, known);
-    return known;
+    return this.#callees.get(call) ?? [];
   }
 
-  constructorsOf({ method }: CallSite): Scope[] | undefined {
-    if (!/^_?[A-Z]/.test(method)) return undefined;
-    const found =
-      this.#methods.get(methodKey(method, "constructor")) ?? this.#methods.get(methodKey(method, "__init__"));
-    return found?.slice(0, MAX_NAMESAKES);
+  callers(scope: Scope): CallSite[] {
+    return this.#callers.get(scope) ?? [];
   }
 
-  #resolve(call: CallSite): Scope[] {
-    if (call.scope.file.language === "go") return this.functionsAt(call.callee, call.method);
-    const [, self, name] = /^(this\.|self\.)?(#?\w+)\.\w+$/.exec(call.callee.text) ?? [];
-    // An object that is handed in is mostly named after its class.
-    const made = name && (this.#classes.get(self ? `${name} ${call.scope.file.path}` : name) ?? name);
-    const methods = made ? this.#methods.get(methodKey(made, call.method)) : undefined;
-    return methods?.slice(0, MAX_NAMESAKES) ?? this.functionsAt(call.callee, call.method);
+  /** What the program's calls give to a parameter. */
+  argumentsFor(param: Variable): SourceRange[] {
+    return this.#arguments.get(param) ?? [];
   }
 
-  /** The variables that an assignment sets. */
-  assigned({ target, form }: Assignment): Variable[] {
-    const isMember = form === "entry" || form === "field" || /member|attribute|subscript/.test(target.kind);
-    return isMember ? [] : this.variablesIn(target);
+  /** The program's class that a call makes an instance of. */
+  classMadeBy(call: CallSite): string | undefined {
+    const called = call.scope.file.language === "go" ? [] : this.#values.calledBy(call);
+    return called.some(isFunction) ? undefined : called.find(isClass);
   }
 
   /** Each argument of a call, with the parameters that it may become. */
-  *bindings(call: CallSite): Generator<[arg: SourceRange, param: SourceRange]> {
-    for (const { params } of this.callees(call)) {
+  *bindings(call: CallSite, callees = this.callees(call)): Generator<[arg: SourceRange, param: SourceRange]> {
+    for (const { params } of callees) {
       for (const [index, arg] of call.args.entries()) {
-        const keyword = arg.kind === "keyword_argument" ? /^\w+/.exec(arg.text)?.[0] : undefined;
-        const param = keyword ? params.find(({ text }) => text === keyword) : params[index];
-        if (param) yield [arg, param];
+        for (const param of parametersFor(arg, index, params, call)) yield [arg, param];
       }
     }
   }
 
-  #noteClass({ target, value, form }: Assignment): void {
-    const field = form === "field" ? target.text : /^(?:this|self)\.(#?\w+)$/.exec(target.text)?.[1];
-    const made = classMadeBy(value);
-    if (made && field) this.#classes.set(`${field} ${target.scope.file.path}`, made);
-    else if (made && form === "variable" && !target.scope.parent) this.#classes.set(target.text, made);
-  }
-
-  #declare(scope: Scope): void {
-    const variables = new Map<string, Variable>();
-    this.#variables.set(scope, variables);
-    const declared = scope.assignments.filter(({ form }) => form === "variable").map(({ target }) => target);
-    for (const { name } of [...scope.params, ...declared].flatMap(mentionsIn)) {
-      variables.set(name, { name, scope, values: [], mentions: [] });
-    }
-    for (const { text, type } of scope.params) {
-      const variable = variables.get(text);
-      if (variable) variable.type = type;
-    }
-    for (const [name, variable] of scope.parent ? [] : variables) {
-      addTo(this.#topLevel, name, variable);
-      addTo(this.#topLevel, `${name} ${scope.file.unit}`, variable);
-    }
-    const members = new Set(
-      scope.assignments.filter(({ form }) => form !== "variable").map(({ value }) => value.start),
-    );
-    for (const body of scope.children) {
-      const { name } = body;
-      if (!name) continue;
-      addTo(this.#functions, name, body);
-      addTo(this.#functionsByFile, `${name} ${scope.file.path}`, body);
-      if (body.owner === undefined && !members.has(body.start)) {
-        variables.set(name, { name, scope, values: [], mentions: [], body });
+  /** What a call reaches depends on what other calls pass, so each round builds on the one before. */
+  #resolveCalls(): void {
+    const calls = this.scopes.flatMap((scope) => scope.calls.filter((call) => this.#values.mayKnow(call)));
+    const decorated = this.scopes.filter(({ decorators }) => decorators.length > 0);
+    const dispatches = new Map<Scope, number>();
+    const admits = (callee: Scope) => {
+      dispatches.set(callee, (dispatches.get(callee) ?? 0) + 1);
+      return (dispatches.get(callee) ?? 0) <= MAX_DISPATCHES;
+    };
+    const applied = new Map<Scope, Scope[]>();
+    for (let round = 0, grew = true; grew && round < MAX_ROUNDS; round++) {
+      grew = false;
+      this.#values.forget();
+      dispatches.clear();
+      for (const call of calls) {
+        const [known, found] = [this.callees(call), this.#resolve(call)];
+        if (known.length + found.length === 0) continue;
+        const callees = found.length > MAX_NAMESAKES ? found.filter(admits) : found;
+        this.#callees.set(call, callees);
+        const added = callees.filter((callee) => !known.includes(callee));
+        for (const [arg, param] of this.bindings(call, added)) this.#pass(arg, param);
+        grew ||= added.length > 0;
+      }
+      // A decorator is called with the function below it.
+      for (const body of decorated) {
+        const { decorators, start, end, parent = body } = body;
+        const found = decorators.flatMap((decorator) => this.functionsAt(decorator));
+        for (const { params } of found.filter((one) => !applied.get(body)?.includes(one))) {
+          if (params[0]) this.#pass({ start, end, scope: parent }, params[0]);
+          grew = true;
+        }
+        applied.set(body, found);
       }
     }
+    for (const call of calls) {
+      for (const callee of this.callees(call)) addTo(this.#callers, callee, call);
+      for (const [arg, param] of this.bindings(call))
+        for (const variable of this.variablesIn(param)) addTo(this.#arguments, variable, arg);
+    }
   }
+
+  #pass(arg: Extent, param: SourceRange): void {
+    for (const variable of this.variablesIn(param)) addTo(this.#values.arguments, variable, arg);
+  }
+
+  #resolve(call: CallSite): Scope[] {
+    if (call.callee.text === "super") {
+      const [, base] = this.classes.ancestry(methodAround(call.scope)?.owner ?? "");
+      return base && call.args.length > 0 ? this.classes.constructors(base) : [];
+    }
+    const made = this.classMadeBy(call);
+    return made ? this.classes.constructors(made) : this.#values.calledBy(call).filter(isFunction);
+  }
+}
+
+/** Whether a parameter takes all that is left, as `...rest`, `*args` and `**kwargs` do. */
+const marksOf = ({ scope, start }: SourceRange) =>
+  /(\.\.\.|\*{1,2})?$/.exec(scope.file.text.slice(start - 3, start))?.[0];
+
+function parametersFor(
+  arg: SourceRange,
+  index: number,
+  params: SourceRange[],
+  call: CallSite,
+): SourceRange[] {
+  if (arg.kind === "keyword_argument") {
+    const keyword = /^\w+/.exec(arg.text)?.[0];
+    const param = params.find(({ text }) => text === keyword) ?? params.find((one) => marksOf(one) === "**");
+    return param ? [param] : [];
+  }
+  if (/splat/.test(arg.kind)) {
+    // The SDK fills in the context, and no argument does.
+    const first = call.args.findIndex(({ kind }) => /splat|keyword/.test(kind));
+    return params.slice(first).filter(({ text }) => !/^(ctx|context)$/.test(text));
+  }
+  const param = params[index] ?? params.find((one) => one.text.startsWith("...") || marksOf(one) === "*");
+  return param ? [param] : [];
 }

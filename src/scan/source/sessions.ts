@@ -1,33 +1,32 @@
 import type { Draft } from "../finding.js";
-import type { Flows } from "./flows.js";
+import type { Analysis } from "./analysis.js";
 import { at } from "./place.js";
-import type { Program } from "./program.js";
-import { accessPathOf, type CallSite, mentionsIn, type Reference, type Scope } from "./syntax.js";
+import { type CallSite, mentionsIn, type Reference } from "./syntax.js";
 
 const SESSION_HEADER = /^["'`]mcp-session-id["'`]$/i;
-const SESSION_ID = /^_?(ctx|context|extra)[?!]?\.(sessionId|session_id)\b|^\w+\.Session\.ID\(/;
+const SESSION_ID = /^\w*([cC]tx|[cC]ontext|[eE]xtra)[?!]?\.(sessionId|session_id)\b|^\w+\.Session\.ID\(/;
 /** The object that stands for a connection: in Python's SDK and FastMCP, in Go's SDK, and in mcp-go. */
 const CONNECTION =
   /^(\w*(ctx|context)|get_context\(\)|[\w.]+\.(request_context|get_context\(\)|fastmcp_context))\.(request_context\.)?session$|^(req|request)\.(Session|GetSession\(\))$|\bClientSessionFromContext$/;
+/** The same in TypeScript's SDK. Outside a tool, a table of transports is how 2025 clients are served. */
+const TRANSPORT = /\b(server|transport)[?!]?\.(transport|sessionId)$/i;
 const KEYED = /^(get|set|setdefault|pop|Load|Store|LoadOrStore)$/;
 const KEEPS_SESSION =
   /^(id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
 
 /** State that hangs on the protocol's former sessions. One finding for each file. */
-export function* checkSessions(program: Program, flows: Flows, handlers: Set<Scope>): Generator<Draft> {
+export function* checkSessions({ program, flows, entries, running }: Analysis): Generator<Draft> {
   // The context may be taken apart: `(args, { sessionId }) => …`.
-  const takenApart = new Set(
-    [...handlers]
-      .flatMap(({ params: [, context] }) =>
-        context?.kind === "object_pattern" ? program.variablesIn(context) : [],
-      )
-      .flatMap(({ name, mentions }) => (name === "sessionId" ? mentions : [])),
-  );
-  const isSessionId = (mention: Reference) =>
-    takenApart.has(mention) || SESSION_ID.test(accessPathOf(mention));
+  const takenApart = [...entries.all]
+    .flatMap(({ params: [, context] }) => (context ? program.variablesIn(context) : []))
+    .flatMap(({ member, mentions }) => (member === "sessionId" ? mentions : []));
+  const ids = new Set([...takenApart, ...program.mentionsLike(SESSION_ID)]);
+  const isSessionId = (mention: Reference) => ids.has(mention);
+  const consumes = (call: CallSite) => program.callees(call).length === 0 && !KEEPS_SESSION.test(call.method);
+  const inTools = program.mentionsLike(TRANSPORT).filter(({ scope }) => running.has(scope));
   const session = flows.trace({
-    isSource: (mention) => isSessionId(mention) || CONNECTION.test(accessPathOf(mention)),
-    consumes: (call) => program.callees(call).length === 0 && !KEEPS_SESSION.test(call.method),
+    starts: [...ids, ...program.mentionsLike(CONNECTION), ...inTools],
+    consumes,
   });
   // Python's `id(session)`, and state that is hung on the object itself.
   const marksSession = ({ callee, args: [first] }: CallSite) =>
@@ -42,7 +41,7 @@ export function* checkSessions(program: Program, flows: Flows, handlers: Set<Sco
         ...calls.flatMap(({ method, args }) => (KEYED.test(method) && args[0]) || []),
       ].find((key) => session.in(key).length > 0) ?? calls.find(marksSession);
     const inTool = scopes
-      .filter((scope) => handlers.has(scope))
+      .filter((scope) => entries.all.has(scope))
       .flatMap(({ calls, assignments }) => [...assignments.map(({ value }) => value), ...calls])
       .find((span) => mentionsIn(span).some(isSessionId));
     const header = [

@@ -32,10 +32,10 @@ export function* checkSinks(program: Program, flows: Flows): Generator<Draft> {
     return escapes.get(scope);
   };
   const options: TraceOptions = {
-    sources: receivers.flatMap(({ params }) =>
-      params.slice(0, 1).flatMap((param) => program.variablesIn(param)),
-    ),
-    isSource: (mention) => TOOL_DATA.test(accessPathOf(mention)),
+    starts: receivers
+      .flatMap(({ params }) => params.slice(0, 1).flatMap((param) => program.variablesIn(param)))
+      .flatMap(({ mentions }) => mentions)
+      .concat(program.mentionsLike(TOOL_DATA)),
     cleans: (call) => CLEANS.test(call.method) || program.callees(call).some(escaping),
   };
   const fromTool = flows.trace(options);
@@ -76,8 +76,7 @@ function receives(file: Scope["file"]): boolean {
 }
 
 function receiversIn({ assignments, calls, file }: Scope, program: Program): Scope[] {
-  const functions = (span: SourceRange | undefined) =>
-    span ? program.functionsAt(span, lastName(span.text)) : [];
+  const functions = (span: SourceRange | undefined) => (span ? program.functionsAt(span) : []);
   const assigned = assignments.filter(({ target }) => HANDLER.test(lastName(target.text)));
   const listeners = calls.filter(({ method }) => method === "addEventListener");
   const hearing = (event: RegExp) =>

@@ -1,27 +1,24 @@
 import type { Draft } from "../finding.js";
-import { reachable } from "./handlers.js";
-import { namesState, weakOrigin } from "./ids.js";
+import type { Analysis } from "./analysis.js";
+import { isRandom, namesState, weakOrigin } from "./ids.js";
 import type { Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
-import { findStores, type MemoryStore } from "./stores.js";
+import type { MemoryStore } from "./stores.js";
 import { accessPathOf, lastName, type Scope, type SourceRange } from "./syntax.js";
 
 const NAMES_SOMETHING =
-  /(?:\b|_)([a-z]{0,2}id|uuid|handle|token|name|key|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
+  /(?:\b|_)([a-z]{0,2}id|ID|uuid|handle|token|[nN]ame|[kK]ey|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
 const EXPIRY =
   /ttl|expir|idle|stale|evict|max_?age|\bage\b|setTimeout|setInterval|call_later|AfterFunc|NewTicker|time\.Since|last_?(used|access|activ|seen)/i;
 export const EXTERNAL_READ =
-  /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query(Row)?(Context)?|execute)$/i;
+  /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query(Row)?(Context)?|execute|fetch(row|val|_one|_all)?)$/i;
 
 /** The rules about state that tools keep between calls. */
 export function checkState(
-  program: Program,
+  { program, running, stores, transport }: Analysis,
   { fromModel, isUnchecked }: Ownership,
-  handlers: Set<Scope>,
-  stdioOnly: boolean,
 ): Draft[] {
-  const running = reachable(handlers, program);
   const drafts: Draft[] = [];
   const weak = new Map<SourceRange, Draft>();
   const reportWeak = (value: SourceRange, name: string, severity: Draft["severity"]) => {
@@ -37,15 +34,10 @@ export function checkState(
     return made?.scope === key.scope && /string/.test(made.kind);
   };
 
-  const stores = findStores(program, handlers);
   const timed = timedScopes(program);
   for (const store of stores) {
     // A map in a variable of a handler, or of what it calls, ends with the call.
-    if (
-      store.declaration.kind === "identifier" &&
-      !store.global &&
-      !servesTools(store.declaration.scope, handlers, running)
-    )
+    if (store.declaration.kind === "identifier" && !store.global && running.has(store.declaration.scope))
       continue;
     const writes = store.accesses.filter(
       ({ use, key }) => use === "write" && key.scope.parent && key.kind !== "string",
@@ -53,11 +45,16 @@ export function checkState(
     const lookups = store.accesses.filter(
       ({ use, key }) => use !== "write" && fromModel(key).length > 0 && !isMadeHere(key),
     );
+    // Keys that the server draws at random are handles, whatever they and their map are called.
+    const isMinted = writes.some(({ key }) => fromModel(key).length === 0 && isRandom(key, program));
+    if (/cache/i.test(store.name) && !isMinted) continue;
     const named = lookups.filter(
-      ({ key }) => NAMES_SOMETHING.test(key.text) || namesState(`${lastName(key.text)}Id`),
+      ({ key }) => isMinted || NAMES_SOMETHING.test(key.text) || namesState(`${lastName(key.text)}Id`),
     );
     const saysState =
-      namesState(`${store.name}Id`) || store.accesses.some(({ key }) => namesState(lastName(key.text)));
+      isMinted ||
+      namesState(`${store.name}Id`) ||
+      store.accesses.some(({ key }) => namesState(lastName(key.text)));
     // A cache is filled, under the caller's own key, by the function that found nothing in it and fetched.
     const fillers = new Set(lookups.map(({ key }) => key.scope));
     const isCache = writes.every(
@@ -67,7 +64,7 @@ export function checkState(
     if (!saysState && (named.length === 0 || isCache)) continue;
 
     const unowned = named.map(({ key }) => key).filter(isUnchecked);
-    const exposed = unowned.length > 0 && store.global && !stdioOnly;
+    const exposed = unowned.length > 0 && store.global && transport !== "stdio";
     if (unowned[0]) drafts.push(unownedLookup(store.name, unowned[0], unowned, exposed));
     for (const { key } of named.length > 0 ? writes : [])
       reportWeak(key, `The key of ${store.name}`, exposed ? "high" : "medium");
@@ -99,12 +96,6 @@ export function checkState(
 
 const fetches = ({ calls }: Scope) =>
   calls.some(({ callee }) => /fetch|load|request|http|axios|api|client|query/i.test(callee.text.slice(-60)));
-
-function servesTools(scope: Scope, handlers: Set<Scope>, running: Set<Scope>): boolean {
-  const holdsHandler = ({ children }: Scope): boolean =>
-    children.some((child) => handlers.has(child) || holdsHandler(child));
-  return !running.has(scope) && holdsHandler(scope);
-}
 
 function unownedLookup(store: string, first: SourceRange, all: SourceRange[], exposed: boolean): Draft {
   const others = [...new Set(all.map(placeOf))].slice(1);

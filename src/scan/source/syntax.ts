@@ -20,6 +20,8 @@ export interface Reference {
   scope: Scope;
   /** Where the call ends, for a nameless one that stands for a call's result. */
   end?: number;
+  /** Kept by `accessPathOf`. */
+  path?: string;
 }
 
 export interface CallSite extends SourceRange {
@@ -54,7 +56,7 @@ export interface Scope {
   owner?: string;
   /** In Go, what the method calls its object. */
   receiver?: string;
-  decorators: string;
+  decorators: SourceRange[];
   params: Parameter[];
   mentions: Reference[];
   calls: CallSite[];
@@ -62,6 +64,8 @@ export interface Scope {
   subscripts: { object: SourceRange; key: SourceRange; use: "read" | "write" | "delete" }[];
   conditions: SourceRange[];
   returns: SourceRange[];
+  /** The cases of a `switch`, and of an `if` that compares with a name: where one function serves several tools. */
+  branches: Extent[];
   /** Go's composite literals, each with its type as written. */
   literals: (SourceRange & { type: string })[];
 }
@@ -72,8 +76,10 @@ export interface SourceFile {
   language: "script" | "python" | "go";
   /** Within what its top-level names are seen without an import: the file, or in Go its folder. */
   unit: string;
-  /** The names that it imports, each with its name where it comes from. In Go, those that it gives to packages. */
-  imports: Map<string, string>;
+  /** The names that it imports, or in Go gives to packages. `module` is the last part of the path. */
+  imports: Map<string, { name: string; module: string; isRequired?: boolean }>;
+  /** In Go, its types: a struct's bases are what it embeds, and an interface `requires` methods. */
+  classes: { name: string; bases: string[]; requires: string[] }[];
   /** How many characters the parser could make no sense of. */
   garbled: number;
   /** The file's own scope comes first. */
@@ -90,6 +96,16 @@ export function spanOf(node: SgNode, scope: Scope): SourceRange {
 
 export const partsOf = (node: SgNode | null) =>
   node?.namedChildren().filter((child) => !child.is("comment")) ?? [];
+
+/** Notes the body of `if (name === "search")`. */
+export function readBranch(statement: SgNode, { text, scope }: SourceRange): void {
+  const body = /(name|tool|action|operation) ===? ["'A-Z]/i.test(text) && statement.field("consequence");
+  if (body) scope.branches.push(spanOf(body, scope));
+}
+
+/** Whether a function is another, or is written in it. */
+export const encloses = (outer: Scope, inner: Scope) =>
+  inner.file === outer.file && inner.start >= outer.start && inner.end <= outer.end;
 
 /** The method that a function is, or is written in. */
 export function methodAround(scope: Scope | undefined): Scope | undefined {
@@ -113,6 +129,13 @@ export function lastName(text: string): string {
   return /(?<![\w$-])([\w$-]*)["'`]?$/.exec(text.slice(-80))?.[1] ?? "";
 }
 
+/** The type that TypeScript or Python declares for a name, as written. */
+export function typeAfter({ scope, end }: Extent): string | undefined {
+  const { text, language } = scope.file;
+  if (language === "go" || !/[:?!]/.test(text[end] ?? "")) return undefined;
+  return /^[?!]?: *((?:[\w.| "]|[<[][^=;\n]*?[>\]])+)/.exec(text.slice(end, end + 100))?.[1];
+}
+
 /** The items, sorted by `start`, that begin within a span. */
 export function within<T extends { start: number }>(items: readonly T[], { start, end }: Extent): T[] {
   const firstAt = (position: number) => {
@@ -132,9 +155,26 @@ export const mentionsIn = (span: Extent) => within(span.scope.mentions, span);
 const PATH = /[\w$]+(?:\(\))?(?:[?!]?\.[\w$#]+(?:\(\))?|(?:\?\.)?[[(]\s*["'][\w-]+["'][\])]?){0,8}/y;
 
 /** A mention with the members after it: `req.headers["authorization"]`. */
-export function accessPathOf({ scope, start, name }: Reference): string {
-  PATH.lastIndex = start;
-  return PATH.exec(scope.file.text)?.[0] ?? name;
+export function accessPathOf(mention: Reference): string {
+  PATH.lastIndex = mention.start;
+  mention.path ??= PATH.exec(mention.scope.file.text)?.[0] ?? mention.name;
+  return mention.path;
+}
+
+/** The last member of a mention's path that is data, and not a method. */
+export function memberOf(mention: Reference): string | undefined {
+  const { end, scope } = mention;
+  if (end) return /^[?!]?\.(\w+)\b(?!\()/.exec(scope.file.text.slice(end, end + 80))?.[1];
+  const path = accessPathOf(mention);
+  const isCalled = scope.file.text[mention.start + path.length] === "(";
+  const data = (isCalled ? path.replace(/\.\w+$/, "") : path)
+    .replace(/\.get\((?=["'])/, "[")
+    .replace(/\.\w+\(.*?(\)|$)/g, "");
+  // An object's own field is a variable of a kind.
+  return data
+    .match(/[\w$-]+/g)
+    ?.slice(ownFieldIn(path, scope) ? 2 : 1)
+    .at(-1);
 }
 
 export function addTo<K, V>(map: Map<K, V[]>, key: K, value: V): void {

@@ -2,14 +2,12 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Draft } from "../finding.js";
 import { SOURCE, shownPath } from "../targets/read.js";
+import { analyse } from "./analysis.js";
 import { checkAudience } from "./audience.js";
-import { Flows } from "./flows.js";
-import { findHandlers } from "./handlers.js";
 import { checkIdentity } from "./identity.js";
 import { traceOwnership } from "./ownership.js";
 import { parseCode } from "./parse.js";
 import { checkPassthrough } from "./passthrough.js";
-import { Program } from "./program.js";
 import { checkSessions } from "./sessions.js";
 import { checkPage, checkSinks } from "./sinks.js";
 import { checkState } from "./state-rules.js";
@@ -25,10 +23,6 @@ const SKIPPED_FOLDERS =
 const BUILD_FOLDERS = /^(dist|build|out)$/;
 const BUNDLED_MODULE = /^\/\/(?:#region)? (\S+\.[cm]?[jt]sx?)$/;
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
-const SERVES_STDIO =
-  /StdioServerTransport\(|serveStdio\(|stdio_server\(|transport(Type)?\s*[=:]\s*["']stdio|\bmcp\.run\(\)|ServeStdio\(|StdioTransport\{|NewStdioServer\(/;
-const SERVES_HTTP =
-  /(HTTP|SSE)ServerTransport\(|createMcpHandler\(|streamable[-_]http|httpStream|\bmcp\.run\([^)]{0,80}\bport=|sse_app|http_app|transport\s*=\s*["'](sse|http)|New(StreamableHTTP|SSE)(Server|Handler)\(/;
 
 export interface TreeScan {
   drafts: Draft[];
@@ -74,21 +68,18 @@ export function scanTree(
 }
 
 export function checkSources(files: SourceFile[]): Pick<TreeScan, "drafts" | "handlers"> {
-  const program = new Program(files);
-  const handlers = findHandlers(program);
-  const flows = new Flows(program);
-  const serves = (pattern: RegExp) => files.some(({ text }) => pattern.test(text));
-  const transport = serves(SERVES_HTTP) ? "http" : serves(SERVES_STDIO) ? "stdio" : undefined;
-  const ownership = traceOwnership(handlers, program, flows);
+  const analysis = analyse(files);
+  const { program, flows, entries } = analysis;
+  const ownership = traceOwnership(entries, program, flows);
   const drafts = [
-    ...checkState(program, ownership, handlers, transport === "stdio"),
-    ...checkIdentity(program, flows, ownership, transport),
+    ...checkState(analysis, ownership),
+    ...checkIdentity(analysis, ownership),
     ...checkAudience(program),
     ...checkPassthrough(program, flows),
-    ...checkSessions(program, flows, handlers),
+    ...checkSessions(analysis),
     ...checkSinks(program, flows),
   ];
-  return { drafts, handlers: handlers.size };
+  return { drafts, handlers: entries.handlers.size };
 }
 
 /** Bundlers mark each module with its path. The dependencies' lines are left empty, so that the rest keep their numbers. */
