@@ -63,8 +63,9 @@ function isIncoming(mention: Reference, program: Program): boolean {
     .slice(0, 8)
     .every(
       ({ text }) =>
-        /^(None|undefined)?$|req|scope|get_http|get_context|headers$/i.test(text.slice(0, 80)) &&
-        !/^(http\.New|\{|await )|\.Clone\(/.test(text),
+        /^(None|undefined)?$|req|scope|get_http|get_context|headers?$|\.WithContext\(/i.test(
+          text.slice(0, 80),
+        ) && !/^(http\.New|\{|await )|\.Clone\(/.test(text),
     );
 }
 
