@@ -56,16 +56,24 @@ export function registerTools(server: HandleServer, mcp: SdkServer): void {
     });
     const { update } = registered;
     registered.update = (changes) => {
-      if (changes.callback || changes.paramsSchema || changes.outputSchema)
-        throw toolError(
-          name,
-          "has a kind, so to change its handler or schemas, remove it and register it again",
-        );
+      if (evadesChecks(tool, changes)) {
+        const parts = "name, handler, schemas or readOnlyHint";
+        throw toolError(name, `has a kind, so to change its ${parts}, remove it and register it again`);
+      }
       update(changes);
     };
     return registered;
   };
   mcp.registerTool[CHECKED] = true;
+}
+
+/** The checks were built for the tool as it was registered. The SDK removes a tool by giving it the name `null`. */
+function evadesChecks({ name, readOnly }: ToolDefinition, changes: ToolFields & Schemas): boolean {
+  const isRenamed = (changes.name ?? name) !== name;
+  const changesHint = changes.annotations && (changes.annotations.readOnlyHint === true) !== readOnly;
+  return Boolean(
+    isRenamed || changesHint || changes.callback || changes.paramsSchema || changes.outputSchema,
+  );
 }
 
 /** The tool that `mcp` has under a name, if it is the library's or has a kind. */

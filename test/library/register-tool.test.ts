@@ -206,7 +206,14 @@ test("no order of registering leaves a kind unchecked", async () => {
 
   const server = handles.register(new McpServer(INFO));
   const tool = server.registerTool("t", { inputSchema: { basket } }, () => text(""));
-  expect(() => tool.update({ callback: () => text("") })).toThrow("register it again");
+  for (const changes of [
+    { callback: () => text("") },
+    { name: "other" },
+    { annotations: { readOnlyHint: true } },
+  ])
+    expect(() => tool.update(changes)).toThrow("register it again");
+  tool.update({ description: "New.", annotations: { idempotentHint: true } });
+  tool.remove();
 
   const kindOf = (handles: Handles) =>
     handles.kind("cursor", { reason: "live", state: z.null(), dispose() {} });
