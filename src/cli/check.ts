@@ -4,6 +4,7 @@ import type { Config, ServerConfig } from "../app/config/schema.js";
 import { requireServable } from "../app/config/servable.js";
 import { type RuleMatches, ruleMatchesOf } from "../app/config/tool-rules.js";
 import { requireTrust, USED_BY } from "../app/config/trust.js";
+import { accountFindings } from "../app/setup/accounts.js";
 import { checkServer } from "../app/setup/check.js";
 import { createCredentials, fixedCredentials } from "../auth/outbound/credentials.js";
 import { entriesOf } from "../guard/catalog/catalog.js";
@@ -43,10 +44,12 @@ async function run(
   for (const [name, server] of Object.entries(config.servers)) {
     const headers = () => headersFor(name, server, config);
     const { tools, kinds, ...checked } = await checkServer(server, config, { timeout, headers });
-    const findings = checked.findings.map(({ severity, path, problem }) => {
-      const place = ["servers", name, ...path];
-      return { severity, line: lineOf(place), message: describe(place, problem) };
-    });
+    const findings = [...checked.findings, ...(await accountFindings(name, server, config))].map(
+      ({ severity, path, problem }) => {
+        const place = ["servers", name, ...path];
+        return { severity, line: lineOf(place), message: describe(place, problem) };
+      },
+    );
     const ok = !findings.some(({ severity }) => severity === "error");
     const catalog = checked.definitions && new Map(entriesOf(checked.definitions));
     const matches = catalog ? ruleMatchesOf(server, catalog) : [];

@@ -7,7 +7,7 @@ import type { Era } from "../../../src/core/protocol.js";
 import { startHostedServer } from "../../auth/hosted-server.js";
 import { contentsUnder, signIn, Visitor, withStore } from "../../console/visitor.js";
 import { relayTo, site } from "../../network/sites.js";
-import { atEnd, type RunningGateway, runCli, scratch, startGateway } from "../../support/cli.js";
+import { atEnd, type RunningGateway, runCli, scratch, startGateway, writeConfig } from "../../support/cli.js";
 import { connectAs, connectHttp, ERAS, refusalOf, textOf } from "../../support/clients.js";
 import { freePort } from "../../support/databases.js";
 import type { TestIssuer } from "../../support/issuer.js";
@@ -570,4 +570,18 @@ test("`check` and `pins fetch`, which have no account, say so and pass", async (
     status: 0,
     stdout: expect.stringContaining("s2026: It needs a user's own account"),
   });
+});
+
+test("`check` says what to register at an issuer that lets no client register itself", async () => {
+  const closed = await startAccountIssuer({ more: { features: { registration: { enabled: false } } } });
+  const server = { url: (await startAccountServer(closed, 2026)).url };
+  const check = (credentials: object) =>
+    runCli(["check", "--config", writeConfig({ url, servers: { code: { ...server, credentials } } })]);
+  expect(await check({ type: "oauth" })).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining(
+      `redirect URI ${url}/console/accounts/code/callback, and set credentials.clientId`,
+    ),
+  });
+  expect(await check({ type: "oauth", clientId: "by-hand" })).toMatchObject({ status: 0 });
 });

@@ -44,11 +44,13 @@ interface Registration {
   at: number;
 }
 
+type GatewayClient = Pick<Accounts, "name" | "server" | "consoleUrl">;
+
 /** Each server has its own, so that one issuer's answer cannot pass for another's. */
-const redirectUrlOf = ({ consoleUrl, name }: Accounts) => `${consoleUrl}/accounts/${name}/callback`;
+const redirectUrlOf = ({ consoleUrl, name }: GatewayClient) => `${consoleUrl}/accounts/${name}/callback`;
 
 /** Undefined where the gateway has none: its address, which is the client's id, must be https. */
-export function metadataDocumentOf(accounts: Accounts) {
+export function metadataDocumentOf(accounts: GatewayClient) {
   const { consoleUrl, name, server } = accounts;
   if (!consoleUrl.startsWith("https:") || server.clientId || server.metadataDocument === false)
     return undefined;
@@ -56,6 +58,11 @@ export function metadataDocumentOf(accounts: Accounts) {
     client_id: `${consoleUrl}/accounts/${name}/client.json`,
     ...clientMetadataFor(redirectUrlOf(accounts)),
   };
+}
+
+/** Rejects if nobody could begin to connect. It registers nothing. */
+export async function checkConnectable(client: GatewayClient): Promise<void> {
+  checkClient(client, await discoverIssuer(client.server, await challengeOf(client.server)));
 }
 
 /** The issuer's page, for this browser to open. */
@@ -180,7 +187,11 @@ function pendingKey(slot: string): string {
 }
 
 /** Throws, with advice for the operator, if the gateway has no client that it may use at this issuer. */
-function checkClient(accounts: Accounts, discovery: OAuthSession["discovery"], known?: Registration): void {
+function checkClient(
+  accounts: GatewayClient,
+  discovery: OAuthSession["discovery"],
+  known?: Registration,
+): void {
   const metadata = discovery.authorizationServerMetadata;
   if (!metadata)
     throw new Error("No issuer with OAuth metadata was found for the server. Set credentials.issuer.");
