@@ -93,6 +93,16 @@ describe.skipIf(!CHROMIUM)("connecting an account in Chromium", () => {
     },
   );
 
+  test("an operator's menu, which this view makes longer, fits a phone", async () => {
+    const gateway = await startGateway({ console: { operators: { users: "olga" } }, servers });
+    const { page } = await openTab(browser, { viewport: { width: 360, height: 700 } });
+    await page.goto(`${gateway.origin}/console/accounts`);
+    await page.getByLabel("One-time code").fill(await codeFor(gateway, "olga"));
+    await page.getByRole("button", { name: "Sign in" }).click();
+    const { x = 360, width = 1 } = (await page.getByRole("link", { name: "Lifetimes" }).boundingBox()) ?? {};
+    expect(x + width).toBeLessThanOrEqual(360);
+  });
+
   test("someone who is handed a link, or the issuer's page, connects nothing", async () => {
     const at = await address();
     const gateway = await startGateway({ ...at, servers });
