@@ -2,7 +2,7 @@
 // a string, on which a test of `state` would throw or pass by accident. So it runs later, on the checked handles.
 import { z } from "zod";
 import { firstIssue } from "./kind.js";
-import { definitionOf, kindsIn, lazyTarget, partsOf, type Schema } from "./schema.js";
+import { definitionOf, kindsIn, lazyTarget, type Schema, subschemasOf } from "./schema.js";
 
 /** A refinement that has yet to run, with what it is about. */
 export interface Refinement {
@@ -32,7 +32,7 @@ export function unrefined(schema: Schema): Schema {
   const isRefined = (part: Schema) => refinementsOf(part)?.length && kindsIn(part).length > 0;
   let copy = copies.get(schema);
   if (!copy) {
-    copy = partsOf(schema).some(isRefined) ? z.core.clone(schema, unrefinedDefinition(schema)) : schema;
+    copy = subschemasOf(schema).some(isRefined) ? z.core.clone(schema, unrefinedDefinition(schema)) : schema;
     copies.set(schema, copy);
   }
   return copy;

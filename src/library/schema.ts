@@ -43,7 +43,7 @@ export function kindsIn(schema: unknown): KindDefinition[] {
   if (!isZod(schema)) return [];
   let found = kindsWithin.get(schema);
   if (!found) {
-    found = [...new Set(partsOf(schema).flatMap((part) => kindAt(part) ?? []))];
+    found = [...new Set(subschemasOf(schema).flatMap((part) => kindAt(part) ?? []))];
     kindsWithin.set(schema, found);
   }
   return found;
@@ -52,7 +52,7 @@ export function kindsIn(schema: unknown): KindDefinition[] {
 /** Throws for a kind that stands where its value could not be found again after validation. */
 export function rejectHiddenKinds(schema: Schema): void {
   if (kindsIn(schema).length === 0) return;
-  for (const part of partsOf(schema)) {
+  for (const part of subschemasOf(schema)) {
     const [kind] = kindsIn(part);
     const place = kind && hidingPlace(part);
     if (place) throw new TypeError(`The kind "${kind.name}" cannot be checked inside ${place}.`);
@@ -70,7 +70,7 @@ function hidingPlace(schema: Schema): string | undefined {
     case "union": {
       // Which option was taken is told by parsing the result again.
       const transforms = (part: Schema) => /^(pipe|transform)$/.test(part._zod.def.type) && !kindAt(part);
-      const isUnclear = !("discriminator" in def) && partsOf(schema).some(transforms);
+      const isUnclear = !("discriminator" in def) && subschemasOf(schema).some(transforms);
       return isUnclear ? "a union that has a transform, unless that is a z.discriminatedUnion" : undefined;
     }
     default:
@@ -79,7 +79,7 @@ function hidingPlace(schema: Schema): string | undefined {
 }
 
 /** A schema and every schema within it, each once. */
-export function partsOf(schema: Schema): Schema[] {
+export function subschemasOf(schema: Schema): Schema[] {
   const parts = new Set([schema]);
   for (const part of parts) {
     const def = definitionOf(part);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { objectOf } from "../core/json.js";
 import { unrefined } from "./refinements.js";
-import { definitionOf, isZod, kindsIn, partsOf, type Schema } from "./schema.js";
+import { definitionOf, isZod, kindsIn, type Schema, subschemasOf } from "./schema.js";
 
 const copies = new WeakMap<object, z.ZodType>();
 
@@ -38,7 +38,7 @@ export function describingOnly(converted: z.ZodType): z.ZodType {
 
 /** Where a handle shares its place with other values, a guard needs its prefix to tell them apart. */
 function prefixesFor(schema: Schema): Pick<z.core.ToJSONSchemaParams, "override"> {
-  if (!partsOf(schema).some((part) => mixesValues(part) && kindsIn(part).length > 0)) return {};
+  if (!subschemasOf(schema).some((part) => mixesValues(part) && kindsIn(part).length > 0)) return {};
   return {
     override({ jsonSchema }) {
       const declaration = objectOf(jsonSchema["x-mcp-handle"] as never);
