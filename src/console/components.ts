@@ -42,7 +42,7 @@ export function time(at: number): Html {
 /** A subject, with the name and mail beside it. */
 export function person(about: AboutPerson): Content {
   const names = namesBeside(about);
-  return [named(about.user ?? ""), names && html` <span class="names">(${named(names)})</span>`];
+  return [named(about.user ?? ""), names && html` <bdi class="names">(${names})</bdi>`];
 }
 
 /** Says in the audit trail who made a change. */

@@ -35,5 +35,7 @@ export function requestIdsOf(
 /** The keyed hash that stands for an id of a client's or a proxy's. A `traceparent` counts as its trace id. */
 export function clientIdOf(secrets: Secrets, text: string): string {
   const id = text.slice(0, MAX_ID).trim();
+  // Most clients count their requests, and a count is no secret.
+  if (/^\d{1,6}$/.test(id)) return id;
   return secrets.hashOnce("request", TRACEPARENT.exec(id)?.[1] ?? id).slice(0, 12);
 }

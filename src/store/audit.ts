@@ -40,7 +40,7 @@ export type CallOutcome = (typeof CALL_OUTCOMES)[number];
 export interface RequestIds {
   /** The guard's own name for it. */
   requestId?: string;
-  /** Keyed hashes of what the client or a proxy called it. As text, any of those could be a handle. */
+  /** What the client or a proxy called it. All but small numbers are keyed hashes, since they could be handles. */
   clientIds?: string[];
 }
 

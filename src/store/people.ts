@@ -18,31 +18,39 @@ const OWNERS_PER_READ = 200;
 
 /** Gives the writes that keep the names current: none for what this process has written in the last day. */
 export class NameWrites {
-  readonly #written = new Map<string, { text: string; at: number }>();
+  readonly #written = new Map<string, Names & { at: number }>();
 
   constructor(private readonly vault: Vault) {}
 
   newIn(records: AboutPerson[], retentionMs: number): { writes: Write[]; committed(): void } {
     const at = Date.now();
-    const fresh = new Map<string, { text: string; person: AboutPerson }>();
-    for (const record of records) {
-      for (const field of FIELDS) {
-        const text = record[field];
-        if (!text || !record.owner) continue;
-        const key = keyFor(record.owner, field);
-        const known = this.#written.get(key);
-        if (known?.text !== text || known.at < at - DAY)
-          fresh.set(key, { text, person: { user: record.user, [field]: text } });
-      }
+    const fresh = new Map<string, AboutPerson>();
+    for (const { owner, user, name, email } of records) {
+      if (!owner || !(name || email)) continue;
+      const known = fresh.get(owner) ?? this.#writtenSince(owner, at - DAY);
+      if (known && (name ?? known.name) === known.name && (email ?? known.email) === known.email) continue;
+      fresh.set(owner, { user, name: name ?? known?.name, email: email ?? known?.email });
     }
-    const ttlMs = retentionMs + DAY;
-    return {
-      writes: [...fresh].map(([key, { person }]) => ({ key, value: this.vault.seal(key, person), ttlMs })),
-      committed: () => {
-        if (this.#written.size > MAX_REMEMBERED) this.#written.clear();
-        for (const [key, { text }] of fresh) this.#written.set(key, { text, at });
-      },
+    const writes = [...fresh].flatMap(([owner, person]) =>
+      FIELDS.filter((field) => person[field]).map((field) => {
+        const key = keyFor(owner, field);
+        return {
+          key,
+          value: this.vault.seal(key, { user: person.user, [field]: person[field] }),
+          ttlMs: retentionMs + DAY,
+        };
+      }),
+    );
+    const committed = () => {
+      if (this.#written.size > MAX_REMEMBERED) this.#written.clear();
+      for (const [owner, { name, email }] of fresh) this.#written.set(owner, { name, email, at });
     };
+    return { writes, committed };
+  }
+
+  #writtenSince(owner: string, since: number): Names | undefined {
+    const written = this.#written.get(owner);
+    return written && written.at >= since ? written : undefined;
   }
 }
 

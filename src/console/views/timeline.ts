@@ -130,7 +130,7 @@ export function timeline(context: PageContext, events: AuditEvent[], elsewhere: 
       reason && !after && named(reason),
       withheld && "result withheld",
       durationMs !== undefined && formatDuration(durationMs),
-      requestId && html`request <a href="${activity(only(entry))}"><code>${requestId}</code></a>`,
+      requestId && html`request&nbsp;<a href="${activity(only(entry))}"><code>${requestId}</code></a>`,
     ].filter(Boolean);
     return html`<li id="event-${index}">
       <span><span class="tag ${tone}">${label}</span></span>
