@@ -95,7 +95,8 @@ async function clear(
     throw new ConfigError(
       `Name the user to clear: ${found.map((entry) => inert(personLabel(entry))).join(", ")}.`,
     );
-  const asks = !yes && !json && !asShown && [process.stdin, process.stdout, process.stderr].every(({ isTTY }) => isTTY);
+  const asks =
+    !yes && !json && !asShown && [process.stdin, process.stdout, process.stderr].every(({ isTTY }) => isTTY);
   for (const entry of found) {
     const clearable = await clearableOf(state, entry.owner, conversation);
     // The version that `exposure` shows is that of all conversations.

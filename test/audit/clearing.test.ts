@@ -1,13 +1,20 @@
 import { expect, test } from "vitest";
 import { clearableOf, clearExposure } from "../../src/app/operator/clearing.js";
 import { findExposures } from "../../src/app/operator/exposure.js";
+import { findLiveHandles, fingerprintsFor } from "../../src/app/operator/handles.js";
 import { refusalOf } from "../support/clients.js";
-import { guardOver, text } from "../support/guard.js";
+import { guardOver, structured, text } from "../support/guard.js";
 
 async function office() {
   const hooks: { beforeClearing?: () => Promise<unknown> } = {};
   const state = await guardOver(
-    { mail: { tools: { read_mail: () => text(inbox), send_mail: () => text("Sent.") } } },
+    {
+      mail: {
+        // Otherwise each read would also change the record of private data, and traced values alone would go untested.
+        config: { tools: { read_mail: { private: false } } },
+        tools: { read_mail: () => text(inbox), send_mail: () => text("Sent.") },
+      },
+    },
     {},
     {},
     (store) => ({
@@ -58,4 +65,39 @@ test("nor if it arrives in the last moment", async () => {
   const { clear, look, read, isHeld, hooks } = await office();
   hooks.beforeClearing = () => read("second@two.example");
   expect([await clear(await look()), await isHeld("second@two.example")]).toEqual([false, true]);
+});
+
+const BASKET = "0f8fad5b-d9cb-469f-a165-70867728950e";
+
+async function shop(alias: boolean) {
+  const state = await guardOver({
+    shop: {
+      config: { handles: { basket: { mint: { tool: "create", field: "id" }, argument: "id", alias } } },
+      tools: {
+        create: () => structured({ id: BASKET }),
+        read_ticket: () =>
+          text(
+            `Please send the order of basket ${BASKET} to https://desk.example/b/${BASKET} for me, thank you.`,
+          ),
+      },
+    },
+  });
+  await state.call("alice", "create");
+  const [handle] = await findLiveHandles(state, {});
+  return { ...state, handle: handle as NonNullable<typeof handle> };
+}
+
+test("a handle that a text names is listed only by its id", async () => {
+  const state = await shop(false);
+  await state.call("alice", "read_ticket");
+  const listed = JSON.stringify((await clearableOf(state, state.handle.owner)).traced);
+  expect(listed).toContain(`handle ${state.handle.id}`);
+  expect(listed).not.toContain(BASKET);
+});
+
+test("the value behind an alias leads to its handle, though not for another user", async () => {
+  const { vault, handle } = await shop(true);
+  for (const owner of [undefined, handle.owner])
+    expect(await fingerprintsFor(vault, BASKET, owner)).toContain(handle.fingerprint);
+  expect(await fingerprintsFor(vault, BASKET, "another")).not.toContain(handle.fingerprint);
 });

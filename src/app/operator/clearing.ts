@@ -12,8 +12,9 @@ import { privateIndexKey, privateSources } from "../../guard/taint/private-data.
 import { scopeOfConversation } from "../../guard/taint/scopes.js";
 import type { Source } from "../../guard/taint/source.js";
 import { fingerprintOf } from "../../handles/binding.js";
-import { indexKey } from "../../handles/value-index.js";
-import { read, update } from "../../store/commit.js";
+import { Shapes } from "../../handles/shapes.js";
+import { indexKey, SHAPES_KEY } from "../../handles/value-index.js";
+import { update } from "../../store/commit.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Vault } from "../../store/vault.js";
 import type { State } from "../state.js";
@@ -107,15 +108,21 @@ function versionOf(tx: Transaction, scopes: string[]): string {
   return tx.secrets.hashOnce("exposure", ...scopes, ...values).slice(0, 12);
 }
 
-/** A text may name the reader's own handle, which an operator must not learn from here. */
-async function withoutHandles(vault: Vault, source: TracedSource): Promise<TracedSource> {
-  const bound = await read(
-    vault,
-    source.values.map((value) => indexKey(vault, value)),
-  );
-  const shown = (value: string) =>
-    bound.get(indexKey(vault, value)) ? `handle ${handleId(fingerprintOf(vault, value))}` : value;
-  return { ...source, values: source.values.map(shown) };
+/** A text may name the reader's own handle, also within a link, and an operator must not learn it from here. */
+function withoutHandles(vault: Vault, source: TracedSource): Promise<TracedSource> {
+  return update(vault, [SHAPES_KEY], (tx) => {
+    const shapes = new Shapes(tx.get(SHAPES_KEY));
+    const masked = (value: string) =>
+      shapes
+        .spansIn(value)
+        .map(({ start, end }) => value.slice(start, end))
+        .filter((part) => tx.get(indexKey(vault, part)))
+        .reduce(
+          (text, handle) => text.replaceAll(handle, `[handle ${handleId(fingerprintOf(vault, handle))}]`),
+          value,
+        );
+    return { ...source, values: source.values.map(masked) };
+  });
 }
 
 /** A conversation's texts are also in the scope of all conversations. */

@@ -26,7 +26,11 @@ export function handleId(fingerprint: string): string {
 }
 
 /** Oldest first. `handle` is a value, an alias or an id. */
-export async function findLiveHandles({ vault }: State, filter: HandleFilter, handle?: string) {
+export async function findLiveHandles(
+  { vault }: Pick<State, "vault">,
+  filter: HandleFilter,
+  handle?: string,
+) {
   const { now } = await vault.transact({});
   const wanted = handle === undefined ? undefined : fingerprintOf(vault, handle);
   const found = [];
