@@ -17,6 +17,7 @@ import { Origins } from "../proxy/http/origins.js";
 import { ByPublicUrl } from "../proxy/http/public-urls.js";
 import { type Admitter, OpenRequests } from "../proxy/http/request-access.js";
 import { createRouter, type Pages } from "../proxy/http/router.js";
+import { approvalsApi } from "./approvals/api.js";
 import { memoryOf, messageLimitsOf } from "./config/limits.js";
 import type { Config } from "./config/schema.js";
 import { locationOf, routeLimitsOf, ServedServers, type ServerChanges } from "./served.js";
@@ -124,7 +125,8 @@ export async function serve(
       return createRouter({
         routes,
         combined: { route: combined, resource: all },
-        pages: url === publicUrl ? pages : undefined,
+        // The console has one address, but a bot may reach the gateway by any.
+        pages: url === publicUrl ? pages : approvalsApi(config, state, url),
         origins: new Origins(new URL(url), new URL(listening), config.origins),
         onAdmitted: (access) => open.add(access, admitter),
         isDraining: () => drain.started,

@@ -35,7 +35,7 @@ export const SERVICE_ISSUER = "handleguard:service";
 
 /** The prefix keeps it apart from a user of the same name wherever only the subject is shown or sent. */
 export function serviceSubject(name: string): string {
-  return `service:${name}`;
+  return `service:${name.normalize()}`;
 }
 
 const keys = new WeakMap<Principal, string>();

@@ -4,6 +4,7 @@ import { requireServable } from "../../src/app/config/servable.js";
 import type { AllowRule } from "../../src/auth/inbound/access.js";
 import { issueToken, revokeTokens, type TokenOptions } from "../../src/auth/inbound/personal-tokens.js";
 import { HOUR } from "../../src/core/duration.js";
+import { secretsIn } from "../../src/guard/taint/secrets.js";
 import { ownerOf } from "../../src/handles/binding.js";
 import { GATEWAY_CLIENT, startIssuer } from "../support/issuer.js";
 import { authenticatorFor, BANK, SHOP } from "./harness.js";
@@ -94,6 +95,14 @@ describe("beside an issuer", () => {
     expect(metadata({ ...SHOP, allow: [{ serviceAccounts: ["ci"] }] })).toBeUndefined();
   });
 });
+
+it.each([undefined, "service", "approvals"] as const)(
+  "the gate knows a token of kind %s for a secret",
+  async (kind) => {
+    const token = await (await besideIssuer()).issue("a", { kind });
+    expect(secretsIn(`Use ${token} from now on.`)).toEqual([token]);
+  },
+);
 
 const TWO = "auth: { issuers: [https://a.example, https://b.example] }";
 const load = (lines: string) =>

@@ -170,6 +170,7 @@ test.each(
     credentials: "gh secret set TOKEN\n passwd",
     guard: `
       handleguard approvals approve abc
+      handleguard approvals token chat --all
       npx -y handleguard@latest exposure clear
       node node_modules/handleguard/dist/cli/main.js pins accept
       handleguard init --undo

@@ -4,9 +4,8 @@ import type { Approval } from "../../guard/approvals/decisions.js";
 import { describeQuestion, sourcesToQuote } from "../../guard/approvals/question.js";
 
 /** Whose call it is and who may answer. It has nothing from the arguments, which may hold secrets and handles. */
-export function summaryJson({
-  question: { user, name, email, caller, server, action, approvers },
-}: RequestSummary) {
+export function summaryJson({ question }: RequestSummary) {
+  const { user, caller, name = caller?.name, email = caller?.email, server, action, approvers } = question;
   return { user, name, email, issuer: caller?.issuer, server, tool: action, approvers };
 }
 

@@ -1,3 +1,4 @@
+import { request } from "undici";
 import { beforeAll, describe, expect, test } from "vitest";
 import { issueToken } from "../../../src/auth/inbound/personal-tokens.js";
 import { HOUR } from "../../../src/core/duration.js";
@@ -7,6 +8,7 @@ import { hold, signIn, withStore } from "../../console/visitor.js";
 import { atEnd, type RunningGateway, runCli, startGateway } from "../../support/cli.js";
 import { connectHttp, decide, refusalOf, textOf } from "../../support/clients.js";
 import { startIssuer, type TestIssuer } from "../../support/issuer.js";
+import { startWebhook } from "../receiver.js";
 
 let issuer: TestIssuer;
 let mail: Mail;
@@ -14,6 +16,7 @@ let gateway: RunningGateway;
 /** Another replica, which has no console. */
 let replica: RunningGateway;
 let bot: string;
+let webhook: Awaited<ReturnType<typeof startWebhook>>;
 
 const cli = (...args: string[]) => runCli([...args, "--config", gateway.file], { home: gateway.home });
 const botToken = async (...args: string[]) =>
@@ -45,33 +48,50 @@ function decisionsOn(id: string): Promise<AuditEvent[]> {
 }
 
 beforeAll(async () => {
-  [issuer, mail] = await Promise.all([startIssuer(), startMail()]);
+  [issuer, mail, webhook] = await Promise.all([startIssuer(), startMail(), startWebhook()]);
   atEnd(issuer.close);
   const config = {
     auth: { issuer: issuer.url },
-    approvals: { unattended: { serviceAccounts: "ci", approvers: "anna", wait: "10ms" } },
+    approvals: {
+      webhook: webhook.url,
+      unattended: { serviceAccounts: "ci", approvers: "anna", wait: "10ms" },
+    },
     servers: { mail: { url: mail.url } },
   };
   const operators = { users: "olga" };
   gateway = await startGateway({ ...config, console: { operators } });
   [replica, bot] = await Promise.all([
-    startGateway({ ...config, console: { operators, enabled: false } }, { home: gateway.home }),
+    startGateway(
+      {
+        ...config,
+        url: gateway.origin,
+        otherUrls: "http://mcp.internal",
+        console: { operators, enabled: false },
+      },
+      { home: gateway.home },
+    ),
     botToken("--all"),
   ]);
 });
 
 test("a bot shows a call and answers it once, however often it says so, and the trail has on whose word", async () => {
-  const agent = await agentOf("alice");
+  const names = { name: "Alice Ng", email: "alice@example.com" };
+  const agent = await agentOf("alice", names);
   const id = await hold(agent, { to: "team" });
   expect((await api(`/${id}`)).body).toMatchObject({
     ...{ id, status: "pending", user: "alice", issuer: issuer.url, server: "mail", tool: "send_mail" },
+    ...names,
     arguments: [{ name: "to", json: '"team"' }],
     choices: expect.arrayContaining(["deny", "allow_once"]),
     text: expect.stringContaining('allow "send_mail" on "mail"?'),
   });
 
+  const announced = () => webhook.deliveries.map(({ body }) => JSON.parse(body));
+  await expect.poll(announced).toMatchObject([{ approval: id, user: "alice", ...names }]);
+  expect(await (await signIn(gateway, "olga", issuer.url)).page("approvals")).toContain(names.email);
+
   const standing = { decision: "allow_once", answeredBy: "chat", onBehalfOf: "alice" };
-  const answered = { status: 200, body: { id, status: "answered", answer: standing } };
+  const answered = { status: 200, body: { id, status: "answered", ...names, answer: standing } };
   const thrice = await Promise.all([1, 2, 3].map(() => answer(id, "allow_once", "alice")));
   for (const reply of thrice) expect(reply).toMatchObject(answered);
   expect(textOf(await agent.callTool(send("team")))).toBe("Sent.");
@@ -192,6 +212,12 @@ describe("a service account", () => {
     await agent.callTool({ name: "read_mail" });
     expect(refusalOf(await agent.callTool(send("unasked")))).toBe("policy_denied");
   });
+});
+
+test("the API is under the gateway's other names too", async () => {
+  const headers = { host: "mcp.internal", authorization: `Bearer ${bot}` };
+  const { body } = await request(`${replica.origin}/api/approvals`, { headers });
+  expect(await body.json()).toHaveProperty("approvals");
 });
 
 test("a bad request says what is wrong, and changes nothing", async () => {
