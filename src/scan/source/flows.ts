@@ -158,6 +158,12 @@ export class Flows {
     };
   }
 
+  /** Some mentions, and the results of the calls that they begin: a known call flows only as its result. */
+  withResults(mentions: Reference[]): Reference[] {
+    const calls = mentions.flatMap((one) => within(one.scope.calls, { ...one, end: one.start + 1 }));
+    return [...mentions, ...calls.flatMap((call) => this.#results.get(call) ?? [])];
+  }
+
   /** For each mention, the innermost call around it that passes a test. */
   #inside(test?: (call: CallSite) => boolean): Map<Reference, CallSite> {
     const around = new Map<Reference, CallSite>();

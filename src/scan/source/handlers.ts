@@ -1,4 +1,5 @@
 import type { Program } from "./program.js";
+import { reachable } from "./reachable.js";
 import {
   accessPathOf,
   type CallSite,
@@ -8,7 +9,6 @@ import {
   type SourceRange,
   within,
 } from "./syntax.js";
-import type { Variable } from "./variables.js";
 
 const REGISTERS = /^(tool|register\w*Tool\w*|[aA]dd_?[tT]ools?|MustTool|define\w*Tool|from_function)$/;
 const REGISTERS_MIDDLEWARE = /^(WithToolHandlerMiddleware|AddReceivingMiddleware)$/;
@@ -17,7 +17,7 @@ const HANDLER_KEY = /^(handler|handle|execute|run|callback|invoke)$/i;
 const GO_REQUEST = /CallTool(Request|Params)|Tool(Handler|Call)(Params|Request)/;
 const GO_JSON = /^(json\.RawMessage|map\[string\](any|interface\{\}))$/;
 const ARGUMENTS = /^_?(args|arguments|params|input|toolArgs|rawArgs)$/;
-const READS_ARGUMENTS = /\b(params|message)[?!]?\.arguments\b/i;
+const READS_ARGUMENTS = /\b(params|message)\W{1,3}(get\W\W)?arguments\b/i;
 /** FastMCP fills in a parameter with such a default, and leaves it out of the schema. */
 const INJECTED = /^(Depends|TokenClaim|Current\w+)\(/;
 
@@ -33,13 +33,15 @@ export interface Entries {
   handlers: Map<Scope, Handler>;
   /** What runs before every handler. */
   middleware: Scope[];
-  /** The handlers, their wrappers and the middleware. */
+  /** Functions that take a `tools/call` message apart, in a server without an SDK. */
+  dispatchers: Scope[];
+  /** All of these, and the wrappers. */
   all: Set<Scope>;
 }
 
 export function findEntries(program: Program): Entries {
   const handlers = new Map<Scope, Handler>();
-  const middleware = program.scopes.filter(isMiddleware);
+  const middleware = program.scopes.filter((scope) => isMiddleware(scope, program));
   const add = (scope: Scope, registered: boolean, around: Scope[] = []) => {
     const decorators = scope.decorators.flatMap((decorator) => program.functionsAt(decorator));
     handlers.set(scope, { registered, wrappers: [...around, ...wrappersMadeBy(decorators, program)] });
@@ -59,12 +61,17 @@ export function findEntries(program: Program): Entries {
   }
   const wrappers = [...handlers.values()].flatMap((handler) => handler.wrappers);
   for (const scope of [...wrappers, ...middleware]) handlers.delete(scope);
-  return { handlers, middleware, all: new Set([...handlers.keys(), ...wrappers, ...middleware]) };
+  const known = [...handlers.keys(), ...wrappers, ...middleware];
+  const running = reachable(known, program);
+  const dispatchers = program.files
+    .flatMap(({ text, scopes }) => (text.includes("tools/call") ? scopes : []))
+    .filter((scope) => !running.has(scope) && argumentsRead(scope, program).length > 0);
+  return { handlers, middleware, dispatchers, all: new Set([...known, ...dispatchers]) };
 }
 
 function registersTool({ method, args, callee }: CallSite): boolean {
   // A decorator applied by hand: `mcp.tool(name="x")(function)`.
-  if (callee.kind === "call") return /^[\w.]*\btool\(/.test(callee.text);
+  if (callee.kind === "call") return /^[\w.]*\b(call_)?tool\(/.test(callee.text);
   if (method === "setRequestHandler") return /CallTool|tools\/call/.test(args[0]?.text ?? "");
   return REGISTERS.test(method);
 }
@@ -89,12 +96,15 @@ function unwrap(arg: SourceRange, program: Program): { scope: Scope; wrappers: S
 }
 
 /** FastMCP's hook, or an HTTP framework's middleware that looks into the call. */
-function isMiddleware({ name, params, mentions }: Scope): boolean {
-  if (name === "on_call_tool") return true;
-  return params.some(({ text }) => /^(call_)?next$/.test(text)) && mentions.some(readsArguments);
+function isMiddleware(scope: Scope, program: Program): boolean {
+  const takesNext = scope.params.some(({ text }) => /^(call_)?next$/.test(text));
+  return scope.name === "on_call_tool" || (takesNext && argumentsRead(scope, program).length > 0);
 }
 
-export const readsArguments = (mention: Reference) => READS_ARGUMENTS.test(accessPathOf(mention));
+const argumentsRead = ({ mentions }: Scope, program: Program) =>
+  mentions.filter(
+    (one) => READS_ARGUMENTS.test(accessPathOf(one)) || program.variable(one)?.member === "arguments",
+  );
 
 /** Servers that dispatch through a table of their own still name their handlers alike. */
 function isHandlerByShape({ name = "", params, file }: Scope): boolean {
@@ -125,10 +135,15 @@ function describesTools(file: Scope["file"]): boolean {
   return known;
 }
 
-/** The variables in which the entries get what the model wrote. */
-export function argumentsOf({ handlers, middleware, all }: Entries, program: Program): Variable[] {
+/** Where the entries mention what the model wrote. */
+export function argumentsOf(
+  { handlers, middleware, dispatchers, all }: Entries,
+  program: Program,
+): Reference[] {
+  const getMessage = new Set([...middleware, ...dispatchers]);
   return [...all].flatMap((entry) => {
-    if (middleware.includes(entry) && entry.file.language !== "go") return [];
+    const isTyped = entry.params.some(({ type = "" }) => GO_REQUEST.test(type));
+    if (getMessage.has(entry) && !isTyped) return argumentsRead(entry, program);
     // What a wrapper passes by itself, such as the user, is the model's only if the wrapper got it from there.
     const wrappers = handlers.get(entry)?.wrappers ?? [];
     const calls = program.callers(entry).filter(({ scope }) => wrappers.some((one) => encloses(one, scope)));
@@ -138,7 +153,8 @@ export function argumentsOf({ handlers, middleware, all }: Entries, program: Pro
     return modelParameters(entry)
       .filter((param) => !passed.includes(param))
       .flatMap((param) => program.variablesIn(param))
-      .filter(({ values }) => !values.some(({ text }) => INJECTED.test(text)));
+      .filter(({ values }) => !values.some(({ text }) => INJECTED.test(text)))
+      .flatMap(({ mentions }) => mentions);
   });
 }
 

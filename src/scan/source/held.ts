@@ -17,6 +17,7 @@ import { MAX_NAMESAKES } from "./values.js";
 import type { Variable } from "./variables.js";
 
 const MAKES_CONTEXT = /^(new )?(\w+\.)?(AsyncLocalStorage|ContextVar)\b/;
+const AUTH_INFO = /\b(auth_?info[?!]?\.extra|TokenInfo(FromContext)?|claims)\b/i;
 /** What middleware hangs on a request: `req.token`, `request.state.token`, `scope["state"]["token"]`. */
 const ON_REQUEST =
   /^(?:\(?(?:req|request|scope)\b(?: as [^)]+\))?(?:\W+state\b["'\]]*)?|res\.locals|\w+\.state|g)(?:\??\.|\[["']|\.get\(["'])(\w+)/;
@@ -57,6 +58,7 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
     if (isGetter(scope)) for (const value of scope.returns) hold(value, `field ${scope.owner}.${scope.name}`);
     // FastMCP for TypeScript hands each tool what `authenticate` returned, as `session`.
     if (scope.name?.startsWith("authenticate")) for (const value of scope.returns) hold(value, "session");
+    if (isVerifier(scope)) for (const value of scope.returns) hold(value, "auth info");
     for (const call of scope.calls) {
       const { method, args } = call;
       const read = (place: string, span: SourceRange = call) => reads.push([place, mentionsIn(span)[0]]);
@@ -86,6 +88,7 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
     const path = accessPathOf(mention);
     const member = ON_REQUEST.exec(path)?.[1];
     if (member) reads.push([`request ${member}`, mention]);
+    if (AUTH_INFO.test(path)) reads.push(["auth info", mention]);
     const field = /^[\w$]+[?!]?\.#?([\w$]+)/.exec(path)?.[1];
     if (field && fields.has(field)) {
       const types = program.classesAt({ ...mention, end: mention.start + mention.name.length });
@@ -100,6 +103,11 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
   for (const [place, mention] of reads) if (mention) holders.get(place)?.mentions.push(mention);
   return held;
 }
+
+/** The function that each SDK gives a bearer token to, and whose result it hands to tools. */
+export const isVerifier = ({ name = "", params }: Scope) =>
+  /^(verify_token|load_access_token|verifyAccessToken)$/.test(name) ||
+  params.map(({ type }) => type).join() === "context.Context,string,*http.Request";
 
 const isGetter = ({ decorators, file, start }: Scope) =>
   decorators.some(({ text }) => text.endsWith("property")) ||

@@ -8,11 +8,13 @@ import type { Program } from "./program.js";
 import { reachable } from "./reachable.js";
 import { EXTERNAL_READ } from "./state-rules.js";
 import {
+  type Assignment,
   accessPathOf,
   addTo,
   type CallSite,
   type Extent,
   lastName,
+  mentionsIn,
   objectOfCall,
   type Reference,
   type Scope,
@@ -31,6 +33,8 @@ const CREDENTIAL =
 const LOADS = /^_?(get|load|read|find|fetch|lookup|retrieve|acquire|resolve)/i;
 const LOCATES = /(path|file_?name|dir|url)$/i;
 const KEEPS_CREDENTIALS = /token|cred|secret|password|key|auth|client|service/i;
+/** A service is asked, or several are listed. */
+const REMOTE = /(client|api|sdk)\.|(token|key|secret)s$/i;
 const PLAIN_PATH = /^[\w$.]+(\[["']\w+["']\])?$/;
 const IMPERSONATES = /^(with_subject|createDelegated)$/;
 
@@ -54,30 +58,28 @@ export function checkIdentity(
     return written.filter((one) => namesPerson(one, program));
   });
   if (named.length === 0) return [];
-  const verified = flows.trace({ starts: program.mentionsLike(VERIFIED).filter((one) => !isDerived(one)) });
+  const verified = flows.trace({
+    starts: flows.withResults(program.mentionsLike(VERIFIED)).filter((one) => !isDerived(one)),
+  });
   const chosen = flows.trace({ starts: named, consumes: (call) => !keepsValue(call, program) });
   const isChosen = (span: Extent) => chosen.in(span).length > 0;
   const isVerified = (span: Extent) => verified.in(span).length > 0;
 
+  /** The caller takes the argument's place, and not only where the argument was left out. */
+  const replaces = ({ target, value, form }: Assignment) =>
+    form !== "entry" &&
+    PLAIN_PATH.test(target.text) &&
+    isChosen(target) &&
+    isVerified(value) &&
+    !isChosen(value) &&
+    !isFallback(target);
   const isUnchecked = traceUnchecked(entries, program, {
     isSubject: isChosen,
     isCaller: isVerified,
+    // The person may be a member of an object that is passed on.
     carries: ({ args }) =>
-      args.some(
-        (arg) => isChosen(arg) || /identifier|splat|spread|arguments/.test(arg.kind + lastName(arg.text)),
-      ),
-    // The caller takes the argument's place, and not only where the argument was left out.
-    others: ({ assignments }) =>
-      assignments.flatMap(({ target, value, form }) =>
-        form !== "entry" &&
-        PLAIN_PATH.test(target.text) &&
-        isChosen(target) &&
-        isVerified(value) &&
-        !isChosen(value) &&
-        !isFallback(target)
-          ? target
-          : [],
-      ),
+      args.some((arg) => isChosen(arg) || mentionsIn(arg).some(isWritten) || arg.kind === "identifier"),
+    others: ({ assignments }) => assignments.filter(replaces).map(({ target }) => target),
   });
 
   const choices = [
@@ -142,7 +144,7 @@ function* lookupsIn(scope: Scope, program: Program): Generator<Choice> {
     const asked = `${object}.${method}`.replace(/^\./, "");
     const loads = LOADS.test(method) && !LOCATES.test(method);
     const isStore = isCredential(object) || (/^_?accounts$/.test(object) && keptCalls.has(call));
-    const isLoader = isCredential(method) && (keptCalls.has(call) || !/(token|key|secret)s$/i.test(method));
+    const isLoader = isCredential(method) && (keptCalls.has(call) || !REMOTE.test(asked));
     const credentials = IMPERSONATES.test(method) || (loads && (isStore || isLoader));
     const isData = EXTERNAL_READ.test(callee.text.slice(-80)) && program.callees(call).length === 0;
     if (credentials || isData)

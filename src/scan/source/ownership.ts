@@ -1,6 +1,6 @@
 import { traceUnchecked } from "./checks.js";
 import type { Flows } from "./flows.js";
-import { argumentsOf, type Entries, readsArguments } from "./handlers.js";
+import { argumentsOf, type Entries } from "./handlers.js";
 import type { Program } from "./program.js";
 import { accessPathOf, type CallSite, type Extent, type Reference, type SourceRange } from "./syntax.js";
 
@@ -17,10 +17,7 @@ export type Ownership = ReturnType<typeof traceOwnership>;
 /** Tells which values the model wrote, and where one is used with no regard to who is calling. */
 export function traceOwnership(entries: Entries, program: Program, flows: Flows) {
   const fromModel = {
-    starts: [
-      ...argumentsOf(entries, program).flatMap(({ mentions }) => mentions),
-      ...entries.middleware.flatMap(({ mentions }) => mentions.filter(readsArguments)),
-    ],
+    starts: argumentsOf(entries, program),
     skips: (mention: Reference) =>
       mention.scope.file.language === "go" && NOT_ARGUMENTS.test(accessPathOf(mention)),
   };

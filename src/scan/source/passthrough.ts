@@ -1,6 +1,7 @@
 import type { Draft } from "../finding.js";
 import type { Flows, Trace } from "./flows.js";
-import { type HeaderKind, headersRead, headersSent } from "./headers.js";
+import type { HeaderKind } from "./header-names.js";
+import { headersRead, headersSent } from "./headers.js";
 import { at } from "./place.js";
 import type { Program } from "./program.js";
 import { accessPathOf, memberOf, objectOfCall, type Scope, type SourceRange, within } from "./syntax.js";
@@ -11,18 +12,18 @@ const TAKES_TOKEN =
   /^(New\w*(Client|Token|Credentials|Secret|Bearer)\w*|With(Auth|Bearer|Access)?Token|WithAPIKey|Set(Auth|Bearer)Token|setCredentials|\w*Client|Octokit|Github|Credentials)$/;
 /** Asking the issuer about a token is how an opaque one is verified. */
 const VERIFIES = /verif|validat|introspect|user_?info|exchange|revoke|^authenticate/i;
-const ISSUER_ENDPOINT = /user_?info|introspect|token_?info/i;
+const ISSUER_ENDPOINT = /user_?info|introspect|token_?(info|url|endpoint)|\/token["'`]/i;
 const ALL_HEADERS =
   /\b(req|request|requestInfo|get_http_request\(\))[?!]?\.headers(\.(items|entries)\(\))?$|^(r|req|request)(\.Extra)?\.Header(\.Clone\(\))?$/;
-const SENDS = /^(fetch|get|post|put|patch|delete|request|stream|\w*Client|ClientSession)$/;
+const SENDS = /^(fetch|get|post|put|patch|delete|request|stream|\w*Client|ClientSession|Do|NewRequest\w*)$/;
 
 /** Follows the client's token to the requests that the server makes. */
 export function* checkPassthrough(program: Program, flows: Flows): Generator<Draft> {
   const reads = program.scopes.flatMap((scope) => headersRead(scope, program));
   const readAs = (kind: HeaderKind) => reads.flatMap(([mention, read]) => (read === kind ? mention : []));
-  const token = traceToken(new Set([...incomingTokens(program), ...readAs("authorization")]), program, flows);
-  const credential = traceToken(new Set(readAs("credential")), program, flows);
-  const configured = traceToken(new Set(readAs("configured")), program, flows);
+  const token = traceToken([...incomingTokens(program), ...readAs("authorization")], program, flows);
+  const credential = traceToken(readAs("credential"), program, flows);
+  const configured = traceToken(readAs("configured"), program, flows);
   const everything = traceAllHeaders(program, flows);
 
   for (const file of program.files) {
@@ -48,9 +49,10 @@ export function* checkPassthrough(program: Program, flows: Flows): Generator<Dra
     if (certain.length > 0) continue;
 
     const handed = scopes.flatMap((scope) => libraryCredentials(scope, program));
+    // A file that names the header most likely takes it out.
     const copied = /["']authorization["']/i.test(file.text)
       ? []
-      : [...unnamed, ...scopes.flatMap((scope) => headerSets(scope, program))];
+      : scopes.flatMap((scope) => headerSets(scope, program));
     const likely = [
       [first(handed, token), "The client's own token is handed to a library, which may send it on."],
       [first(unnamed, token), "The client's own token is put into a header that a setting names."],
@@ -98,15 +100,18 @@ function traceAllHeaders(program: Program, flows: Flows): Trace {
   });
 }
 
-/** What a request is given for its headers as a whole. */
-function headerSets({ assignments, calls }: Scope, program: Program): SourceRange[] {
-  const given = assignments.filter(({ target }) => /^headers$|\.Header$/.test(target.text));
+/** What a request is given for its headers, as a whole or in a loop. */
+function headerSets(scope: Scope, program: Program): SourceRange[] {
+  const sends = scope.calls.filter((call) => SENDS.test(call.method) && program.callees(call).length === 0);
+  const given = scope.assignments.filter(({ target }) => /^headers$|\.Header$/.test(target.text));
   const options = given.flatMap(({ form, value }) => (form === "entry" ? value : []));
+  const oneByOne = sends.some(({ method }) => /^(fetch|Do|NewRequest\w*)$/.test(method))
+    ? headersSent(scope, program)
+    : [];
   return [
     ...given.flatMap(({ target, value }) => (target.text === "headers" ? [] : value)),
-    ...calls
-      .filter((call) => SENDS.test(call.method) && program.callees(call).length === 0)
-      .flatMap((call) => within(options, call)),
+    ...sends.flatMap((call) => within(options, call)),
+    ...oneByOne.flatMap(([value, kind]) => (kind === "configured" ? value : [])),
   ];
 }
 

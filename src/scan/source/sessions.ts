@@ -25,7 +25,7 @@ export function* checkSessions({ program, flows, entries, running }: Analysis): 
   const consumes = (call: CallSite) => program.callees(call).length === 0 && !KEEPS_SESSION.test(call.method);
   const inTools = program.mentionsLike(TRANSPORT).filter(({ scope }) => running.has(scope));
   const session = flows.trace({
-    starts: [...ids, ...program.mentionsLike(CONNECTION), ...inTools],
+    starts: flows.withResults([...ids, ...program.mentionsLike(CONNECTION), ...inTools]),
     consumes,
   });
   // Python's `id(session)`, and state that is hung on the object itself.

@@ -32,7 +32,7 @@ export interface MemoryStore {
 }
 
 const EMPTY =
-  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|\[\s*\]$|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|(?:TTL|LRU)Cache\())/;
+  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|\[\s*\]$|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|WeakValueDictionary\(|(?:TTL|LRU)Cache\())/;
 const EMPTY_IN_GO = /^(make\(map\[|[&*]?sync\.Map\b|map\[[^{]*(\{\})*$)/;
 /** Maps of what the server is made of, of its accounts, or of answers that are the same for everyone. */
 const NOT_STATE =
@@ -78,7 +78,11 @@ export function findStores(program: Program, entries: Set<Scope>): MemoryStore[]
         !value.text &&
         namesState(`${name}Id`) &&
         /^: *[dD]ict\[/.test(scope.file.text.slice(target.end, target.end + 12));
-      if (!(isDeclared || empty.test(value.text.slice(0, 200))) || NOT_STATE.test(name)) continue;
+      if (
+        !(isDeclared || empty.test(value.text.slice(0, 200))) ||
+        (NOT_STATE.test(name) && !namesState(`${name}Id`))
+      )
+        continue;
 
       // A Go field with a tag is part of a message.
       if (/^[ \t]+`/.test(scope.file.text.slice(value.end, value.end + 80))) continue;

@@ -1,12 +1,15 @@
 import { splitWords } from "../infer/words.js";
 import type { Flows, Trace } from "./flows.js";
+import { isVerifier } from "./held.js";
 import type { Program } from "./program.js";
 import {
   accessPathOf,
   type CallSite,
   lastName,
   memberOf,
+  mentionsIn,
   type Reference,
+  type Scope,
   type SourceRange,
 } from "./syntax.js";
 
@@ -19,7 +22,7 @@ const HOLDS_HEADERS =
 const TRANSFORMS_TOKEN = /exchange|behalf|obo|verify|validate|introspect|sign|mint|lookup|hash|redact|mask/i;
 /** Of a library's functions, those whose result still holds what went in. */
 const KEEPS_TOKEN =
-  /^(replace|slice|substring|substr|split|trim\w*|[lr]?strip|removeprefix|r?partition|match|exec|group|sub|decode|encode|toString|str|string|format|join|concat|at|pop|dict|items|entries|fromEntries|append|copy|Clone|assign|freeze|resolve|getattr|get|getStore|get_state|get_secret_value|header|Values?|Load|Sprintf|Split\w*|Cut\w*|Fields|get_access_token|get_http_\w+|get_context|Context|GetExtra)$/i;
+  /^(replace|slice|substring|substr|split|trim\w*|[lr]?strip|removeprefix|r?partition|match|exec|group|sub|decode|encode|toString|str|string|format|join|concat|at|pop|dict|items|entries|fromEntries|append|copy|Clone|assign|freeze|resolve|getattr|get|getStore|get_state|get_secret_value|header|Values?|Load|Sprintf|Split\w*|Cut\w*|Fields|get_access_token|get_http_\w+|get_context|Context|GetExtra|TokenInfoFromContext)$/i;
 const MAY_HOLD_TOKEN =
   /token|auth|bearer|key|jwt|credential|header|value|config|context|session|state|option|extra|^pat$|groups/i;
 /** With FastMCP's OAuth proxies, `get_access_token()` gives the other service's token and not the client's. */
@@ -28,9 +31,19 @@ const SWAPS_TOKEN = /^(OAuthProxy|OIDCProxy|(GitHub|Google|Azure|Auth0|WorkOS|Di
 /** Where the client's token is taken from the SDK's auth info, or from the request as a member. */
 export function incomingTokens(program: Program): Reference[] {
   const swapped = program.scopes.some(({ calls }) => calls.some(({ method }) => SWAPS_TOKEN.test(method)));
-  return program.scopes.flatMap(({ mentions }) =>
-    mentions.filter((mention) => isIncomingToken(mention, program, swapped)),
-  );
+  return program.scopes.flatMap((scope) => [
+    ...scope.mentions.filter((mention) => isIncomingToken(mention, program, swapped)),
+    ...keptByVerifier(scope),
+  ]);
+}
+
+/** A verifier may put the token into the auth info under a name of its own. What else it does with it is verifying. */
+function keptByVerifier(scope: Scope): Reference[] {
+  const token = isVerifier(scope) && scope.params.find(({ text }) => /token/i.test(text));
+  const kept = token
+    ? scope.assignments.filter(({ form, value }) => form === "entry" && value.text === token.text)
+    : [];
+  return kept.flatMap(({ value }) => mentionsIn(value));
 }
 
 function isIncomingToken(mention: Reference, program: Program, swapped: boolean): boolean {
@@ -44,7 +57,8 @@ function isIncomingToken(mention: Reference, program: Program, swapped: boolean)
 }
 
 /** Follows a token itself, and not what is looked up or obtained with it. */
-export function traceToken(sources: Set<Reference>, program: Program, flows: Flows): Trace {
+export function traceToken(mentions: Reference[], program: Program, flows: Flows): Trace {
+  const sources = new Set(flows.withResults(mentions));
   const trace = (allows: (member: string) => boolean) =>
     flows.trace({
       starts: sources,

@@ -19,7 +19,7 @@ const USES_MCP = /modelcontextprotocol|\brmcp\b|\b(import|require|use) ["']?mcp\
 const MAX_GARBLED = 0.25;
 const NOT_THE_SERVER = /\.d\.[cm]?ts$|\.(test|spec)\.\w+$|^test_.*\.py$|_test\.(py|go)$|_mock\.go$/i;
 const SKIPPED_FOLDERS =
-  /^(\..*|node_modules|vendor|venv|site-packages|__pycache__|__tests__|tests?|testdata|coverage)$/;
+  /^(\..*|node_modules|vendor|venv|site-packages|__pycache__|__tests__|__mocks__|(\w+[-_])?tests?|e2e|testdata|coverage)$/;
 const BUILD_FOLDERS = /^(dist|build|out)$/;
 const BUNDLED_MODULE = /^\/\/(?:#region)? (\S+\.[cm]?[jt]sx?)$/;
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
@@ -79,7 +79,7 @@ export function checkSources(files: SourceFile[]): Pick<TreeScan, "drafts" | "ha
     ...checkSessions(analysis),
     ...checkSinks(program, flows),
   ];
-  return { drafts, handlers: entries.handlers.size };
+  return { drafts, handlers: entries.handlers.size || entries.dispatchers.length };
 }
 
 /** Bundlers mark each module with its path. The dependencies' lines are left empty, so that the rest keep their numbers. */
