@@ -29,6 +29,30 @@ describe("source rules", () => {
     expect(rulesIn(safe)).not.toContain(rule);
   });
 
+  it.each([
+    ["unowned-state", "a closure over a map", "high"],
+    ["unowned-state", "a map that is injected", "high"],
+    ["session-id-reliance", "the header, read in a tool's helper", "medium"],
+    ["token-passthrough", "a header that a setting names", "high"],
+    ["token-passthrough", "headers that the environment names", "medium"],
+    ["token-passthrough", "a key in a header of the service's own", "medium"],
+  ])("rates %s in %s %s", (rule, name, severity) => {
+    const twin = TWINS.find((one) => one.rule === rule && one.name === name);
+    expect(check(twin?.faulty ?? {}).filter((finding) => finding.rule === rule)).toMatchObject([
+      { severity },
+    ]);
+  });
+
+  it("does not take a map for shared if a library may make one for each request", () => {
+    const built = (use: string) =>
+      check({ "a.ts": `function build() {${scriptShop["server.ts"]}}\n${use}` })[0];
+    expect(built("listen(build());")).toMatchObject({ rule: "unowned-state", severity: "high" });
+    expect(built("listen(build()); createMcpHandler(build);")).toMatchObject({
+      rule: "unowned-state",
+      severity: "medium",
+    });
+  });
+
   it("gets past a constructor without brackets", () => {
     const code = scriptShop["server.ts"].replace(
       "baskets.get(basket_id)",
@@ -107,10 +131,10 @@ describe("source rules", () => {
     expect(rulesIn({ "a.ts": code })).toEqual(["unowned-state", "predictable-id", "no-expiry"]);
   });
 
-  it("reads past a zero in a string, and says that it cannot read UTF-16", () => {
+  it("reads past a zero and no-break spaces, and says that it cannot read UTF-16", () => {
     const folder = mkdtempSync(join(tmpdir(), "scan-"));
     const code = scriptShop["server.ts"];
-    writeFileSync(join(folder, "zero.ts"), `const separator = "\0";\n${code}`);
+    writeFileSync(join(folder, "zero.ts"), `const separator = "\0";\n${code.replaceAll(" ", "\u00a0")}`);
     writeFileSync(join(folder, "wide.ts"), `\uFEFF${code}`, "utf16le");
     const { drafts, unread } = scanTree(folder);
     rmSync(folder, { recursive: true });

@@ -15,9 +15,13 @@ import {
 const IN_TRANSPORT = /^(RoundTrip|(async_)?auth_flow|handle_(async_)?request)$/;
 const FROM_REQUEST = /req|scope|get_http|get_context|headers?$|\.WithContext\(/i;
 const MADE_HERE = /^(http\.New|await )|^\{(?!.* for )|\.Clone\(/s;
+const GETS = /^(get|getlist|Values|header|get_?header)$/i;
+const GETS_HEADER = /^(?!set|add|with|del|remove|append|has)\w*header(_?value)?$/i;
 const SETS = /^(set|append|add|setHeader|add_header|setdefault|SetHeaderParam)$/i;
 
 const hasHeaders = (path: string) => /header|^req(uest)?\.get$/i.test(path.slice(-80));
+
+const isRequest = ({ text }: SourceRange) => /^(r|c|ctx|req\w*|.*headers|\w+\.Header)$/.test(text.slice(-80));
 
 const servesRequest = ({ params }: Scope) =>
   params.some(({ text, type }) => /^(res|(call_)?next|send)$/.test(text) || type === "http.ResponseWriter");
@@ -37,11 +41,17 @@ export function headersRead(scope: Scope, program: Program): [Reference, HeaderK
   };
 
   for (const call of calls) {
-    if (!/^get|header|^Values$/i.test(call.method) || !hasHeaders(call.callee.text)) continue;
-    const key = call.args.find(
-      ({ text }) => !/^(r|c|ctx|req\w*|.*headers|\w+\.Header)$/.test(text.slice(-80)),
-    );
-    readBy(call, key);
+    const { method, callee, args } = call;
+    if (GETS.test(method) && hasHeaders(callee.text))
+      readBy(
+        call,
+        args.find((arg) => !isRequest(arg)),
+      );
+    else if (GETS_HEADER.test(method))
+      readBy(
+        call,
+        args.find((arg) => program.stringAt(arg)),
+      );
   }
   for (const { use, object, key } of subscripts) {
     if (use === "read" && (hasHeaders(object.text) || /^.authorization.$/i.test(key.text)))
@@ -105,7 +115,10 @@ export function headersSent(scope: Scope, program: Program): [SourceRange, Heade
   }
   for (const call of calls) {
     const [key, value] = call.args;
-    if (key && SETS.test(call.method) && !isServed(objectOfCall(call))) sendIn(call.callee.text, key, value);
+    // Node's `setHeader` is mostly for answers.
+    const isAnswer = call.method === "setHeader" && key?.kind !== "string";
+    if (key && SETS.test(call.method) && !isAnswer && !isServed(objectOfCall(call)))
+      sendIn(call.callee.text, key, value);
   }
   return found;
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { parse, type SgNode } from "@ast-grep/napi";
+import { heritageIn, isRequire, moduleIn } from "./declarations.js";
 import { readGoNode, readGoSignature } from "./go.js";
 import { grammarFor, type Role } from "./grammars.js";
 import {
@@ -61,24 +62,24 @@ export function parseCode(path: string, text: string): SourceFile {
         throw new Error(`it nests or chains over ${MAX_NESTED_CALLS} calls`);
     }
     if (role === "mention") {
-      const isAttribute = text[start.index - 1] === "." && text[start.index - 2] !== ".";
       const name = text.slice(start.index, end.index);
-      const last = scope.assignments.at(-1);
-      const isKey = last?.form === "entry" && last.target.start === start.index;
-      if (start.index < importsTo) {
-        if (!text.endsWith(" as ", start.index) || text.endsWith("* as ", start.index))
-          imported = { ...imported, name };
+      const span = {
+        kind: "identifier",
+        text: name,
+        start: start.index,
+        end: end.index,
+        line: start.line + 1,
+        scope,
+      };
+      const isAlias = text.endsWith(" as ", start.index) && !text.endsWith("* as ", start.index);
+      if (start.index >= importsTo) readMention(span, kind);
+      else {
+        if (!isAlias) imported = { ...imported, name };
         file.imports.set(name, imported);
-      } else if (!isAttribute && !isKey) {
-        scope.mentions.push({ name, start: start.index, scope });
-        if (kind === "shorthand_property_identifier") {
-          const span = { kind: "identifier", text: name, start: start.index, end: end.index, scope };
-          const both = { ...span, line: start.line + 1 };
-          scope.assignments.push({ target: both, value: both, form: "entry" });
-        }
       }
     } else if (
-      role === "import" ? language !== "go" : kind === "variable_declarator" && isRequire(text, end.index)
+      language !== "go" &&
+      (role === "import" || (role === "variable" && isRequire(text, end.index)))
     ) {
       importsTo = end.index;
       imported = {
@@ -115,24 +116,17 @@ export function parseCode(path: string, text: string): SourceFile {
   return file;
 }
 
-const isRequire = (text: string, end: number) =>
-  /= *require\(["'][^"'()]+["']\)$/.test(text.slice(Math.max(0, end - 120), end));
-
-/** `vault` in `from auth.vault import …` and in `import … from "./auth/vault.js"`. */
-function moduleIn(statement: string): string {
-  const [, python, script] = /^from +([\w.]+)|["']([^"']+)["']/.exec(statement) ?? [];
-  return lastName(python ?? script?.replace(/(\/index)?(\.[cm]?[jt]sx?)?$/, "") ?? "");
-}
-
-/** What a class's text says of how it is related to others. */
-function heritageIn(code: string, language: SourceFile["language"]) {
-  if (language === "go") {
-    const methods = /^\S+ interface\b/.test(code) && code.match(/(?<=^[\t ]{1,8}|[{;] )\w+(?=\()/gm);
-    return { bases: [], requires: methods || [] };
-  }
-  const listed = language === "python" ? /^class \w+\(([^)]*)/ : /^[^{]*?\b(?:extends|implements)\b([^{]*)/;
-  const list = listed.exec(code.slice(0, 300).replace(/<[^{]*?>|\[.*?\]/g, ""))?.[1] ?? "";
-  return { bases: list.match(/(?<![\w.=])[A-Z_]\w*/g) ?? [], requires: [] };
+function readMention(span: SourceRange, kind: string): void {
+  const { scope, start, text: name } = span;
+  const { text } = scope.file;
+  const last = scope.assignments.at(-1);
+  const isAttribute = text[start - 1] === "." && text[start - 2] !== ".";
+  const isKey = last?.form === "entry" && last.target.start === start;
+  if (isAttribute || isKey) return;
+  scope.mentions.push({ name, start, scope });
+  // `{ token }` is an entry too.
+  if (kind === "shorthand_property_identifier")
+    scope.assignments.push({ target: span, value: span, form: "entry" });
 }
 
 function openScope(file: SourceFile, parent: Scope | undefined, start: number, end: number): Scope {

@@ -15,5 +15,6 @@ export function at(
       .split("\n")
       .at(-1) ?? "";
   const code = (before + (text.slice(span.start, span.start + 140).split("\n")[0] ?? "")).trim();
-  return { file: path, line: span.line, evidence: [code, ...more], subject: code };
+  const shown = before.length === 60 && /^\S/.test(before) ? `…${code}` : code;
+  return { file: path, line: span.line, evidence: [shown, ...more], subject: code };
 }

@@ -21,17 +21,3 @@ export function reachable(
   }
   return reached;
 }
-
-/** The code that runs only as the program starts: each file's own, `main`, and what nothing else calls. */
-export function startup(program: Program): Set<Scope> {
-  const once = new Set(program.scopes.filter(({ parent, name }) => !parent || name === "main"));
-  const waiting = new Map<Scope, number>();
-  for (const { calls } of once) {
-    for (const callee of calls.flatMap((call) => program.callees(call))) {
-      const left = (waiting.get(callee) ?? program.callers(callee).length) - 1;
-      waiting.set(callee, left);
-      if (left === 0) once.add(callee);
-    }
-  }
-  return once;
-}

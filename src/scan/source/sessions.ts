@@ -10,9 +10,10 @@ const CONNECTION =
   /^(\w*(ctx|context)|get_context\(\)|[\w.]+\.(request_context|get_context\(\)|fastmcp_context))\.(request_context\.)?session$|^(req|request)\.(Session|GetSession\(\))$|\bClientSessionFromContext$/;
 /** The same in TypeScript's SDK. Outside a tool, a table of transports is how 2025 clients are served. */
 const TRANSPORT = /\b(server|transport)[?!]?\.(transport|sessionId)$/i;
+const READS_HEADER = /["']mcp-session-id["']/i;
 const KEYED = /^(get|set|setdefault|pop|Load|Store|LoadOrStore)$/;
 const KEEPS_SESSION =
-  /^(id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
+  /^(get|Get|get_http_\w+|id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
 
 /** State that hangs on the protocol's former sessions. One finding for each file. */
 export function* checkSessions({ program, flows, entries, running }: Analysis): Generator<Draft> {
@@ -23,7 +24,9 @@ export function* checkSessions({ program, flows, entries, running }: Analysis): 
   const ids = new Set([...takenApart, ...program.mentionsLike(SESSION_ID)]);
   const isSessionId = (mention: Reference) => ids.has(mention);
   const consumes = (call: CallSite) => program.callees(call).length === 0 && !KEEPS_SESSION.test(call.method);
-  const inTools = program.mentionsLike(TRANSPORT).filter(({ scope }) => running.has(scope));
+  const inTools = [...program.mentionsLike(TRANSPORT), ...program.mentionsLike(READS_HEADER)].filter(
+    ({ scope }) => running.has(scope),
+  );
   const session = flows.trace({
     starts: flows.withResults([...ids, ...program.mentionsLike(CONNECTION), ...inTools]),
     consumes,

@@ -1,16 +1,18 @@
-import { typeName } from "./go.js";
 import { membersOf, namesState } from "./ids.js";
 import type { Program } from "./program.js";
-import { reachable, startup } from "./reachable.js";
+import { classesMadeOnce, startup, structsMadeOnce } from "./singletons.js";
 import {
+  type Assignment,
   addTo,
   type CallSite,
+  isOwnField,
   lastName,
   methodAround,
   objectOfCall,
   ownFieldIn,
   type Scope,
   type SourceRange,
+  typeAfter,
   within,
 } from "./syntax.js";
 import type { Variable } from "./variables.js";
@@ -40,7 +42,6 @@ const NOT_STATE =
 
 const PATH = /^(\w+=)?[\w$#.]{1,120}(\(\w*\))?$/;
 const MAX_ALIASES = 4;
-const OWN_FIELD = /^(this|self)\.#?\w+$/;
 
 const USES = new Map<string, Access["use"]>([
   ["get", "read"],
@@ -62,102 +63,110 @@ export function findStores(program: Program, entries: Set<Scope>): MemoryStore[]
   const once = startup(program);
   const singletons = new Set([...classesMadeOnce(program, once), ...structsMadeOnce(program, entries)]);
   const stores: MemoryStore[] = [];
-  const fields = new Map<string, MemoryStore>();
-  const variables = new Map<Variable, MemoryStore>();
-  const exported = new Map<string, MemoryStore[]>();
-
-  for (const scope of program.scopes) {
-    for (const { target, value, form, owner } of scope.assignments) {
-      const isField = form === "field" || form === "entry" || OWN_FIELD.test(target.text);
-      const name = lastName(target.text);
-      if (!isField && form !== "variable") continue;
-      const empty = scope.file.language === "go" ? EMPTY_IN_GO : EMPTY;
-      // A data class's field is filled by whoever makes the object, as a server's lifespan does.
-      const isDeclared =
-        form === "field" &&
-        !value.text &&
-        namesState(`${name}Id`) &&
-        /^: *[dD]ict\[/.test(scope.file.text.slice(target.end, target.end + 12));
-      if (
-        !(isDeclared || empty.test(value.text.slice(0, 200))) ||
-        (NOT_STATE.test(name) && !namesState(`${name}Id`))
-      )
-        continue;
-
-      // A Go field with a tag is part of a message.
-      if (/^[ \t]+`/.test(scope.file.text.slice(value.end, value.end + 80))) continue;
-      if (form === "entry" && (!once.has(scope) || scope.file.language === "go")) continue;
-
-      const global = owner !== undefined && isField ? singletons.has(owner) : once.has(scope);
-      const store = {
-        name,
-        declaration: target,
-        global,
-        evicts: /ttl|maxAge/i.test(value.text),
-        accesses: [],
-      };
-      stores.push(store);
-      const { unit } = scope.file;
-      if (isField)
-        for (const key of [`${name} ${unit}`, `${name} ${unit} ${owner}`, `${owner}.${name}`])
-          fields.set(key, store);
-      else for (const variable of program.variablesIn(target)) variables.set(variable, store);
-      if (isField || !scope.parent) addTo(exported, name, store);
-    }
+  const names = new StoreNames(program);
+  for (const assignment of program.scopes.flatMap(({ assignments }) => assignments)) {
+    const { target, value, form, owner } = assignment;
+    const isField = form === "field" || form === "entry" || isOwnField(target);
+    // A member of a literal is state only in an object that is made once.
+    const isKept =
+      form === "entry"
+        ? once.has(target.scope) && target.scope.file.language !== "go"
+        : isField || form === "variable";
+    if (!isKept || !makesStore(assignment)) continue;
+    const store = {
+      name: lastName(target.text),
+      declaration: target,
+      global: owner !== undefined && isField ? singletons.has(owner) : once.has(target.scope),
+      evicts: /ttl|maxAge/i.test(value.text),
+      accesses: [],
+    };
+    stores.push(store);
+    if (isField) names.addField(store, owner);
+    else names.addVariable(store);
   }
 
-  /** A map goes by other names where it is assigned, returned, or given to a function or a constructor. */
-  const storeAmong = (values: SourceRange[], depth: number) => {
-    const paths = depth < MAX_ALIASES ? values.slice(0, 2).filter(({ text }) => PATH.test(text)) : [];
-    return paths.map((path) => storeAt(path.text.replace(/^\w+=/, ""), path, depth + 1)).find(Boolean);
-  };
-  const storeAt = (object: string, span: SourceRange, depth = 0): MemoryStore | undefined => {
-    const { scope } = span;
-    if (object.endsWith(")")) {
-      const call = within(scope.calls, span).find(({ text }) => text === object);
-      return call && storeAmong(program.callees(call)[0]?.returns ?? [], depth);
-    }
-    const name = lastName(object);
-    const isField = name !== object;
-    const local = isField ? undefined : program.variable({ name, scope });
-    if (local && !local.member) {
-      return (
-        variables.get(local) ??
-        storeAmong(local.values, depth) ??
-        storeAmong(program.argumentsFor(local), depth)
-      );
-    }
-    const owner =
-      ownFieldIn(object, scope)?.replace("#", "") === name ? methodAround(scope)?.owner : undefined;
-    const lineage = owner ? program.classes.lineage(owner) : [];
-    const own = lineage
-      .map((type) => fields.get(`${name} ${scope.file.unit} ${type}`) ?? fields.get(`${type}.${name}`))
-      .find(Boolean);
-    if (owner)
-      return (
-        own ??
-        storeAmong(
-          lineage.flatMap((type) => program.members.named(name, type)).map(({ value }) => value),
-          depth,
-        )
-      );
-    if (!isField && scope.file.language === "go") return undefined;
-    const [only, other] = exported.get(name) ?? [];
-    return (isField ? fields.get(`${name} ${scope.file.unit}`) : undefined) ?? (other ? undefined : only);
-  };
-  for (const scope of program.scopes) {
-    for (const { object, key, use } of scope.subscripts)
-      storeAt(object.text, object)?.accesses.push({ use, key });
-    for (const call of scope.calls) {
+  for (const { subscripts, calls } of program.scopes) {
+    for (const { object, key, use } of subscripts) names.at(object.text, object)?.accesses.push({ use, key });
+    for (const call of calls) {
       const [use, key] = [USES.get(call.method), keyOf(call)];
-      if (!use || !key) continue;
-      storeAt(objectOfCall(call), call.callee)?.accesses.push({
-        use,
-        key,
-      });
+      if (use && key) names.at(objectOfCall(call), call.callee)?.accesses.push({ use, key });
     }
   }
   return stores;
+}
+
+function makesStore({ target, value, form }: Assignment): boolean {
+  const { language, text } = target.scope.file;
+  // A Go field with a tag is part of a message.
+  const isEmpty =
+    language === "go"
+      ? EMPTY_IN_GO.test(value.text.slice(0, 200)) && !/^[ \t]+`/.test(text.slice(value.end, value.end + 80))
+      : EMPTY.test(value.text.slice(0, 200));
+  // A data class's field is filled by whoever makes the object, as a server's lifespan does.
+  const isDeclared = form === "field" && !value.text && /^[dD]ict\[/.test(typeAfter(target) ?? "");
+  if (!isEmpty && !isDeclared) return false;
+  const name = lastName(target.text);
+  // The last word says what is kept: `toolSessions`. A table of locks holds nothing.
+  return (namesState(`${name}Id`) && !/locks?$/i.test(name)) || (isEmpty && !NOT_STATE.test(name));
+}
+
+/** Which store an expression means. A map goes by other names where it is assigned, returned or passed. */
+class StoreNames {
+  readonly #program: Program;
+  readonly #variables = new Map<Variable, MemoryStore>();
+  /** By `name unit`, by `name unit Class` and by `Class.name`. */
+  readonly #fields = new Map<string, MemoryStore>();
+  /** Those that other files can get at. */
+  readonly #byName = new Map<string, MemoryStore[]>();
+
+  constructor(program: Program) {
+    this.#program = program;
+  }
+
+  addVariable(store: MemoryStore): void {
+    for (const variable of this.#program.variablesIn(store.declaration)) this.#variables.set(variable, store);
+    if (!store.declaration.scope.parent) addTo(this.#byName, store.name, store);
+  }
+
+  addField(store: MemoryStore, owner?: string): void {
+    const { name } = store;
+    const { unit } = store.declaration.scope.file;
+    for (const key of [`${name} ${unit}`, `${name} ${unit} ${owner}`, `${owner}.${name}`])
+      this.#fields.set(key, store);
+    addTo(this.#byName, name, store);
+  }
+
+  /** `path` is the start of the span. */
+  at(path: string, span: SourceRange, depth = 0): MemoryStore | undefined {
+    const program = this.#program;
+    const { scope } = span;
+    const { unit, language } = scope.file;
+    const among = (values: SourceRange[]) =>
+      (depth < MAX_ALIASES ? values.slice(0, 2) : [])
+        .filter(({ text }) => PATH.test(text))
+        .map((alias) => this.at(alias.text.replace(/^\w+=/, ""), alias, depth + 1))
+        .find(Boolean);
+    if (path.endsWith(")")) {
+      const call = within(scope.calls, span).find(({ text }) => text === path);
+      return call && among(program.callees(call)[0]?.returns ?? []);
+    }
+
+    const name = lastName(path);
+    const variable = name === path ? program.variable({ name, scope }) : undefined;
+    if (variable && !variable.member)
+      return this.#variables.get(variable) ?? among(variable.values) ?? among(program.argumentsFor(variable));
+
+    const owner = ownFieldIn(path, scope)?.replace("#", "") === name && methodAround(scope)?.owner;
+    for (const type of owner ? program.classes.lineage(owner) : []) {
+      const given = program.members.named(name, type).slice(0, 2);
+      const field = this.#fields.get(`${name} ${unit} ${type}`) ?? this.#fields.get(`${type}.${name}`);
+      const found = field ?? among(given.map(({ value }) => value));
+      if (found) return found;
+    }
+    if (owner || (name === path && language === "go")) return undefined;
+    const [only, other] = this.#byName.get(name) ?? [];
+    return (name === path ? undefined : this.#fields.get(`${name} ${unit}`)) ?? (other ? undefined : only);
+  }
 }
 
 /** In a list, an item's key is its `id`, and a lookup's key is the test that it passes. */
@@ -167,43 +176,4 @@ function keyOf({ method, args: [first], scope }: CallSite): SourceRange | undefi
   return within(scope.children, first)[0]?.returns.find(({ text }) =>
     /id ===?|==.*id$/i.test(text.slice(0, 200)),
   );
-}
-
-/** Classes that are made as the program starts, kept in a module's variable, or as a member of one that is. */
-function classesMadeOnce(program: Program, once: Set<Scope>): Set<string> {
-  const made = new Set<string>();
-  const members = new Map<string, string[]>();
-  for (const scope of program.scopes) {
-    const { calls, name = "", assignments, file } = scope;
-    const classesIn = (some: CallSite[]) => some.flatMap((call) => program.classMadeBy(call) ?? []);
-    // What a constructor makes is a member, and is as shared as its object.
-    if ((once.has(scope) && !/^(constructor|__init__)$/.test(name)) || /^get_?instance$/i.test(name))
-      for (const type of classesIn(calls)) made.add(type);
-    for (const { target, value, form, owner } of assignments) {
-      // Python's `global` is not read, so there a module's name is enough.
-      const from = file.language === "python" ? (file.scopes[0] ?? scope) : scope;
-      const variable = form === "entry" ? undefined : program.variable({ name: target.text, scope: from });
-      const isMember = owner && (form === "field" || OWN_FIELD.test(target.text));
-      if (!isMember && (!variable || variable.scope.parent)) continue;
-      for (const type of classesIn(within(calls, value))) {
-        if (isMember) addTo(members, owner, type);
-        else made.add(type);
-      }
-    }
-  }
-  for (const owner of made)
-    for (const type of [...program.classes.ancestry(owner), ...(members.get(owner) ?? [])]) made.add(type);
-  return made;
-}
-
-/** Go's structs that are made by code that does not run for one call, request or connection. */
-function structsMadeOnce(program: Program, entries: Set<Scope>): string[] {
-  const makers = program.scopes.filter(({ literals }) => literals.length > 0);
-  if (makers.length === 0) return [];
-  const servesOne = ({ params }: Scope) =>
-    params.some(({ type = "" }) => /^\*http\.Request$|(Client|Server)Session$/.test(type));
-  const forOne = reachable([...entries, ...program.scopes.filter(servesOne)], program);
-  return makers
-    .filter((scope) => !forOne.has(scope))
-    .flatMap(({ literals }) => literals.map(({ type }) => typeName(type)));
 }

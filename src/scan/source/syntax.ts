@@ -120,6 +120,9 @@ export function ownFieldIn(path: string, scope: Scope): string | undefined {
     : undefined;
 }
 
+/** `this.items` or `self.items`, and nothing more. */
+export const isOwnField = ({ text }: SourceRange) => /^(this|self)\.#?\w+$/.test(text);
+
 /** `a.b` in `a.b.c()`. Empty for a plain function. */
 export const objectOfCall = ({ callee, method }: CallSite) =>
   callee.text.slice(-120, -method.length).replace(/[?!]?\.\s*$/, "");

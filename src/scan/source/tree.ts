@@ -47,7 +47,8 @@ export function scanTree(
     const shown = shownPath(path);
     try {
       if (statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 8 MB");
-      const text = new TextDecoder().decode(readFileSync(path));
+      // JavaScript takes a no-break space for a space, and the rules' patterns would not.
+      const text = new TextDecoder().decode(readFileSync(path)).replaceAll("\u00a0", " ");
       // UTF-16 has zeros from its first line on. Further in, a zero is a character of some string.
       if (text.slice(0, 8).includes("\0")) throw new Error("it is not UTF-8 text");
       if (OTHER_LANGUAGE.test(path)) {
