@@ -1,7 +1,7 @@
 import type { Entries } from "./handlers.js";
 import type { Program } from "./program.js";
 import { reachable } from "./reachable.js";
-import type { CallSite, Extent, Scope, SourceRange } from "./syntax.js";
+import { type CallSite, type Extent, type Scope, type SourceRange, within } from "./syntax.js";
 import { MAX_NAMESAKES } from "./values.js";
 
 /** What a rule takes for a check of the caller. */
@@ -26,14 +26,16 @@ export function traceUnchecked(
   program: Program,
   { isSubject, isCaller, carries, others }: CheckOptions,
 ): (span: Extent) => boolean {
+  const joins = ({ callee, args }: CallSite) => [callee, ...args].some(isSubject) && args.some(isCaller);
   const compares = (test: SourceRange) =>
-    termsOf(test).some((term) => COMPARES.test(term.text) && isSubject(term) && isCaller(term));
+    termsOf(test).some((term) => COMPARES.test(term.text) && isSubject(term) && isCaller(term)) ||
+    within(test.scope.calls, test).some(joins);
   const ownChecks = memoized((scope) => [
     ...[...scope.conditions, ...scope.returns.filter(isTest)].filter(compares),
     ...others(scope),
   ]);
   const isCheck = (call: CallSite) =>
-    (CHECKS.test(call.method) && call.args.some(isSubject) && call.args.some(isCaller)) ||
+    (CHECKS.test(call.method) && joins(call)) ||
     (program.callees(call).some((callee) => !all.has(callee) && ownChecks(callee).length > 0) &&
       program.callees(call).length <= MAX_NAMESAKES &&
       call.args.some(isSubject));

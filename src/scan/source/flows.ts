@@ -1,4 +1,4 @@
-import { heldValues } from "./held.js";
+import { heldValues, isContext } from "./held.js";
 import type { Program } from "./program.js";
 import {
   addTo,
@@ -23,8 +23,8 @@ export interface TraceOptions {
   consumes?(call: CallSite): boolean;
   /** A mention that takes some other part of an object that holds the value. */
   skips?(mention: Reference): boolean;
-  /** Whether to follow it into what holds it for later, such as a field or a context variable. */
-  held?: boolean;
+  /** How far to follow it into what holds it for later: a request's context, or fields and variables too. */
+  held?: "context" | "anywhere";
 }
 
 export interface Trace {
@@ -101,11 +101,12 @@ export class Flows {
     const keys = consumes && this.#keys;
     const isConsumed = (mention: Reference, span: Extent) =>
       isInside(consumed.get(mention), span) || isInside(keys?.get(mention), span);
+    const isFollowed = (holders: Variable[]) => held === "anywhere" || (!!held && holders.every(isContext));
     const isLost = (mention: Reference) => cleaned.has(mention) || !!skips?.(mention);
     // What takes a value in is a call inside the expression that flows, and not one around it.
     const stepsFrom = (mention: Reference) =>
       (isLost(mention) ? [] : (this.#flows.get(mention) ?? [])).filter(
-        ({ by, span }) => (held || by !== "holding") && !isConsumed(mention, span),
+        (flow) => (flow.by !== "holding" || isFollowed(flow.to)) && !isConsumed(mention, flow.span),
       );
     const comesBack = new Map<Variable, boolean>();
 

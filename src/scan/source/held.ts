@@ -104,6 +104,9 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
   return held;
 }
 
+/** Whether a holder belongs to one request. */
+export const isContext = ({ name }: Variable) => /^(context|key|request) /.test(name);
+
 /** The function that each SDK gives a bearer token to, and whose result it hands to tools. */
 export const isVerifier = ({ name = "", params }: Scope) =>
   /^(verify_token|load_access_token|verifyAccessToken)$/.test(name) ||

@@ -60,6 +60,7 @@ export function checkIdentity(
   if (named.length === 0) return [];
   const verified = flows.trace({
     starts: flows.withResults(program.mentionsLike(VERIFIED)).filter((one) => !isDerived(one)),
+    held: "context",
   });
   const chosen = flows.trace({ starts: named, consumes: (call) => !keepsValue(call, program) });
   const isChosen = (span: Extent) => chosen.in(span).length > 0;
@@ -74,7 +75,8 @@ export function checkIdentity(
     !isChosen(value) &&
     !isFallback(target);
   const isUnchecked = traceUnchecked(entries, program, {
-    isSubject: isChosen,
+    // Also inside a call such as `allowed.includes(account)`.
+    isSubject: (span) => isChosen(span) || mentionsIn(span).some(chosen.holds),
     isCaller: isVerified,
     // The person may be a member of an object that is passed on.
     carries: ({ args }) =>
@@ -84,7 +86,7 @@ export function checkIdentity(
 
   const choices = [
     ...stores.flatMap(({ name, global, accesses }) =>
-      global && !isCredential(name) && !/cache/i.test(name)
+      global && !isCredential(name) && !/cache/i.test(name) && accesses.some(({ use }) => use === "write")
         ? accesses.filter(({ use }) => use !== "write").map(({ key }) => ({ name, key, credentials: false }))
         : [],
     ),

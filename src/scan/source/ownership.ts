@@ -27,6 +27,7 @@ export function traceOwnership(entries: Entries, program: Program, flows: Flows)
   // A user id that the model passes as an argument is not a principal.
   const fromAuth = flows.trace({
     starts: program.mentionsLike(PRINCIPAL).filter((mention) => !derived.holds(mention)),
+    held: "context",
   });
 
   const isDerived = (span: Extent) => derived.in(span).length > 0;

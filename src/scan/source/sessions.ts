@@ -11,6 +11,7 @@ const CONNECTION =
 /** The same in TypeScript's SDK. Outside a tool, a table of transports is how 2025 clients are served. */
 const TRANSPORT = /\b(server|transport)[?!]?\.(transport|sessionId)$/i;
 const READS_HEADER = /["']mcp-session-id["']/i;
+const LOGS = /^(log|debug|info|warn|warning|error|print(f|ln)?)$/i;
 const KEYED = /^(get|set|setdefault|pop|Load|Store|LoadOrStore)$/;
 const KEEPS_SESSION =
   /^(get|Get|get_http_\w+|id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
@@ -22,7 +23,13 @@ export function* checkSessions({ program, flows, entries, running }: Analysis): 
     .flatMap(({ params: [, context] }) => (context ? program.variablesIn(context) : []))
     .flatMap(({ member, mentions }) => (member === "sessionId" ? mentions : []));
   const ids = new Set([...takenApart, ...program.mentionsLike(SESSION_ID)]);
-  const isSessionId = (mention: Reference) => ids.has(mention);
+  // To log the id is not to depend on it.
+  const logged = new Set(
+    program.scopes.flatMap(({ calls }) =>
+      calls.filter(({ method }) => LOGS.test(method)).flatMap(mentionsIn),
+    ),
+  );
+  const isSessionId = (mention: Reference) => ids.has(mention) && !logged.has(mention);
   const consumes = (call: CallSite) => program.callees(call).length === 0 && !KEEPS_SESSION.test(call.method);
   const inTools = [...program.mentionsLike(TRANSPORT), ...program.mentionsLike(READS_HEADER)].filter(
     ({ scope }) => running.has(scope),

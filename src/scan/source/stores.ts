@@ -34,7 +34,7 @@ export interface MemoryStore {
 }
 
 const EMPTY =
-  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!\(\[)|\{\s*\}|\[\s*\]$|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|WeakValueDictionary\(|(?:TTL|LRU)Cache\())/;
+  /^(?:\/\*.*?\*\/\s*)?(?:new (?:Map|\w*(?:LRU|TTL|Cache)\w*)\b(?!(?:<.*>)?\(\[)|\{\s*\}|\[\s*\]$|Object\.create\(null\)|(?:\w+\.)?(?:dict\(\)|[fF]ield\(default_factory=dict|defaultdict\(|OrderedDict\(|WeakValueDictionary\(|(?:TTL|LRU)Cache\())/;
 const EMPTY_IN_GO = /^(make\(map\[|[&*]?sync\.Map\b|map\[[^{]*(\{\})*$)/;
 /** Maps of what the server is made of, of its accounts, or of answers that are the same for everyone. */
 const NOT_STATE =

@@ -70,7 +70,7 @@ export function traceToken(mentions: Reference[], program: Program, flows: Flows
           : (memberOf(mention) ?? program.variable(mention)?.member);
         return !!member && !allows(member);
       },
-      held: true,
+      held: "anywhere",
     });
   const broad = trace((member) => MAY_HOLD_TOKEN.test(member));
   if (sources.size === 0) return broad;
