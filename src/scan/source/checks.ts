@@ -5,7 +5,7 @@ import { type CallSite, type Extent, type Scope, type SourceRange, within } from
 import { MAX_NAMESAKES } from "./values.js";
 
 /** What a rule takes for a check of the caller. */
-export interface CheckOptions {
+export interface CallerCheck {
   /** Whether a value is the one that needs checking, or comes from it. */
   isSubject(span: Extent): boolean;
   isCaller(span: Extent): boolean;
@@ -24,7 +24,7 @@ const JOINS = /&&|\|\||\b(and|or)\b/g;
 export function traceUnchecked(
   { handlers, middleware, all }: Entries,
   program: Program,
-  { isSubject, isCaller, carries, others }: CheckOptions,
+  { isSubject, isCaller, carries, others }: CallerCheck,
 ): (span: Extent) => boolean {
   const joins = ({ callee, args }: CallSite) => [callee, ...args].some(isSubject) && args.some(isCaller);
   const compares = (test: SourceRange) =>

@@ -41,7 +41,7 @@ export function weakOrigin(
   return undefined;
 }
 
-export function isRandom(value: SourceRange, program: Program): boolean {
+export function isDrawnAtRandom(value: SourceRange, program: Program): boolean {
   return originsOf(value, program).some((origin) => !isContainer(origin) && isStrong(origin));
 }
 

@@ -32,7 +32,7 @@ function suffixesIn(scope: Scope): Map<number, CallSite | number> {
  * The outermost operands: `a.b()` and `c` in `a.b(x) ?? c`, or in `[a.b(x), c]`.
  * A Go literal is one operand if `isClass` knows its type, and otherwise a list of what is in it.
  */
-export function operandsOf(span: Extent, isClass: (type: string) => boolean): Operand[] {
+export function operandsIn(span: Extent, isClass: (type: string) => boolean): Operand[] {
   const { scope } = span;
   const heads = [
     ...within(scope.literals, span)

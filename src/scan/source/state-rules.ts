@@ -1,6 +1,6 @@
 import type { Draft } from "../finding.js";
 import type { Analysis } from "./analysis.js";
-import { isRandom, namesState, weakOrigin } from "./ids.js";
+import { isDrawnAtRandom, namesState, weakOrigin } from "./ids.js";
 import type { Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
@@ -46,7 +46,7 @@ export function checkState(
       ({ use, key }) => use !== "write" && fromModel(key).length > 0 && !isMadeHere(key),
     );
     // Keys that the server draws at random are handles, whatever they and their map are called.
-    const isMinted = writes.some(({ key }) => fromModel(key).length === 0 && isRandom(key, program));
+    const isMinted = writes.some(({ key }) => fromModel(key).length === 0 && isDrawnAtRandom(key, program));
     if (/cache/i.test(store.name) && !isMinted) continue;
     const named = lookups.filter(
       ({ key }) => isMinted || NAMES_SOMETHING.test(key.text) || namesState(`${lastName(key.text)}Id`),

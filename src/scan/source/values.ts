@@ -1,6 +1,6 @@
 import type { Classes } from "./classes.js";
 import type { Members, MemberValue } from "./members.js";
-import { type Operand, operandsOf } from "./operands.js";
+import { type Operand, operandsIn } from "./operands.js";
 import {
   addTo,
   type CallSite,
@@ -69,7 +69,7 @@ export class Values {
   of(span: Extent): Value[] {
     const isStruct = (type: string) =>
       !/^(map)?\[/.test(type) && this.#named(type, span.scope.file).length > 0;
-    return union(operandsOf(span, isStruct), (operand) => this.#ofOperand(operand, span.scope.file));
+    return union(operandsIn(span, isStruct), (operand) => this.#ofOperand(operand, span.scope.file));
   }
 
   returnedBy(scope: Scope): Value[] {
