@@ -1,4 +1,6 @@
 // The audit trail as people meet it: in Chromium and at the command line, with a real issuer's tokens.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Browser, Page } from "playwright-core";
 import { beforeAll, describe, expect, test } from "vitest";
 import { plot } from "../../../src/console/views/plot.js";
@@ -8,7 +10,7 @@ import { bucketOf, distributionOf } from "../../../src/handles/lifetimes/histogr
 import { CHROMIUM, launch, openTab } from "../../console/chromium.js";
 import { type Mail, PLANTED, startMail } from "../../console/mail.js";
 import { hold, signIn, withStore } from "../../console/visitor.js";
-import { atEnd, type RunningGateway, runCli, startGateway } from "../../support/cli.js";
+import { atEnd, CLI, envFor, type RunningGateway, runCli, scratch, startGateway } from "../../support/cli.js";
 import { connectHttp, refusalOf } from "../../support/clients.js";
 import { startIssuer, type TestIssuer } from "../../support/issuer.js";
 import { startShop } from "../../support/shop.js";
@@ -40,6 +42,19 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
     connectHttp(gateway.url(server), await tokenOf(name, server), { era: 2026 });
   const cli = (...args: string[]) => runCli(args, { home: gateway.home });
 
+  /** util-linux's `script` gives the command a real terminal. `answer` is typed at each question. */
+  async function atTerminal(line: string, answer: string) {
+    const env = envFor(gateway.home, { NODE: process.execPath, CLI });
+    const child = spawn("script", ["-qec", `"$NODE" "$CLI" ${line}`, "/dev/null"], { cwd: scratch(), env });
+    let screen = "";
+    child.stdout.on("data", (text) => {
+      screen += text;
+      if (/to skip: |\[y\/N\] /.test(text)) child.stdin.write(`${answer}\n`);
+    });
+    await once(child, "close");
+    return screen;
+  }
+
   async function open(user: string, path: string) {
     const { page } = await openTab(browser);
     page.setDefaultTimeout(10_000);
@@ -61,7 +76,7 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
   }
 
   const tags = (page: Page) => page.locator(".timeline .tag").allInnerTexts();
-  const textOn = (page: Page) => page.locator("main").innerText();
+  const textOn = async (page: Page) => (await page.locator("main").innerText()).replace(/\s+/g, " ");
 
   async function expectToFitAPhone(page: Page) {
     await page.setViewportSize(PHONE);
@@ -137,7 +152,7 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
     await search(page, "edge-4711");
     const row = page.locator(".timeline li", { hasText: "Ran" });
     expect(await row.innerText()).toMatch(
-      /send_mail.*u-rita \(Rita <b>Ng, rita@example.com\).*request \w{12}/s,
+      /send_mail.*u-rita \(Rita <b>Ng, rita@example.com\).*request\s\w{12}/s,
     );
     const printed = JSON.parse((await cli("audit", "--request", "rpc-0815", "--outcome", "ok")).stdout);
     expect(printed).toMatchObject({ user: "u-rita", name: "Rita <b>Ng", tool: "send_mail" });
@@ -276,6 +291,26 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
       isNoticed,
     ]);
   });
+
+  test.runIf(process.platform === "linux")(
+    "at a terminal, clearing asks first, and a stale change stops no tool",
+    async () => {
+      const agent = await agentOf("Tess", "mail");
+      await agent.callTool({ name: "read_mail" });
+      expect(await atTerminal("exposure clear u-tess", "n")).toMatch(
+        /traced.*billing@payments-desk.*Clear all.*not cleared/s,
+      );
+      expect(await atTerminal("exposure clear u-tess", "y")).toContain("Cleared the exposure");
+
+      for (const description of ["Sorts the mail.", "Sorts and forwards the mail."]) {
+        mail.tools.sort = description;
+        await agent.listTools();
+      }
+      mail.tools.sort = "Sorts the mail.";
+      expect(await atTerminal("pins accept", "y")).toContain("Accepted");
+      expect((await agent.listTools()).tools.map(({ name }) => name)).toContain("sort");
+    },
+  );
 
   test("on a phone, every label of a plot lies within it, and clear of the others", async () => {
     const times = [
