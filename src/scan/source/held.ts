@@ -61,7 +61,7 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
     if (isVerifier(scope)) for (const value of scope.returns) hold(value, "auth info");
     for (const call of scope.calls) {
       const { method, args } = call;
-      const read = (place: string, span: SourceRange = call) => reads.push([place, mentionsIn(span)[0]]);
+      const read = (place: string) => reads.push([place, mentionsIn(call)[0]]);
       const object = objectOfCall(call);
       if (contexts.has(lastName(object))) {
         if (/^(run|enterWith|set)$/.test(method)) hold(args[0], `context ${lastName(object)}`);
@@ -74,8 +74,6 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
         const place = `request ${program.stringAt(args[0])}`;
         if (method.startsWith("set")) hold(args[1], place);
         else read(place);
-      } else if (method === "getattr" && args[0] && args[1]) {
-        read(`request ${program.stringAt(args[1])}`, args[0]);
       } else if (/^(set|Store)$/.test(method)) {
         hold(args[1], placeAt(object, scope, program));
       } else if (/^(update|push|append)$/.test(method)) {

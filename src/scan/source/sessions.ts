@@ -14,7 +14,7 @@ const READS_HEADER = /["']mcp-session-id["']/i;
 const LOGS = /^(log|debug|info|warn|warning|error|print(f|ln)?)$/i;
 const KEYED = /^(get|set|setdefault|pop|Load|Store|LoadOrStore)$/;
 const KEEPS_SESSION =
-  /^(get|Get|get_http_\w+|id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
+  /^(get|Get|getattr|get_http_\w+|id|str|hex|hash|format|String|Sprintf|ID|SessionID|GetSession|ClientSessionFromContext|get_context)$/;
 
 /** State that hangs on the protocol's former sessions. One finding for each file. */
 export function* checkSessions({ program, flows, entries, running }: Analysis): Generator<Draft> {

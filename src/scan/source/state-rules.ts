@@ -5,7 +5,7 @@ import type { Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
 import type { MemoryStore } from "./stores.js";
-import { accessPathOf, lastName, type Scope, type SourceRange } from "./syntax.js";
+import { accessPathOf, lastName, mentionsIn, type Scope, type SourceRange } from "./syntax.js";
 
 const NAMES_SOMETHING =
   /(?:\b|_)([a-z]{0,2}id|ID|uuid|handle|token|[nN]ame|[kK]ey|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
@@ -40,7 +40,8 @@ export function checkState(
     if (store.declaration.kind === "identifier" && !store.global && running.has(store.declaration.scope))
       continue;
     const writes = store.accesses.filter(
-      ({ use, key }) => use === "write" && key.scope.parent && key.kind !== "string",
+      ({ use, key }) =>
+        use === "write" && key.scope.parent && (key.kind !== "string" || mentionsIn(key).length > 0),
     );
     const lookups = store.accesses.filter(
       ({ use, key }) => use !== "write" && fromModel(key).length > 0 && !isMadeHere(key),

@@ -157,10 +157,16 @@ export const mentionsIn = (span: Extent) => within(span.scope.mentions, span);
 
 const PATH = /[\w$]+(?:\(\))?(?:[?!]?\.[\w$#]+(?:\(\))?|(?:\?\.)?[[(]\s*["'][\w-]+["'][\])]?){0,8}/y;
 
-/** A mention with the members after it: `req.headers["authorization"]`. */
+/** A mention with the members after it: `req.headers["authorization"]`. `getattr(a, "b")` is `a.b`. */
 export function accessPathOf(mention: Reference): string {
-  PATH.lastIndex = mention.start;
-  mention.path ??= PATH.exec(mention.scope.file.text)?.[0] ?? mention.name;
+  if (mention.path !== undefined) return mention.path;
+  const { scope, start, name } = mention;
+  const { text } = scope.file;
+  PATH.lastIndex = start;
+  const path = PATH.exec(text)?.[0] ?? name;
+  const end = start + path.length;
+  const member = text.endsWith("getattr(", start) && /^, *["'](\w+)["']/.exec(text.slice(end, end + 80))?.[1];
+  mention.path = member ? `${path}.${member}` : path;
   return mention.path;
 }
 

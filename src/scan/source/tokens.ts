@@ -48,6 +48,9 @@ function keptByVerifier(scope: Scope): Reference[] {
 
 function isIncomingToken(mention: Reference, program: Program, swapped: boolean): boolean {
   const path = accessPathOf(mention);
+  // FastAPI's bearer scheme.
+  if (path.endsWith(".credentials"))
+    return /HTTPAuthorizationCredentials/.test(program.variable(mention)?.type ?? "");
   if (!/token|authorization/i.test(path) || (swapped && !/authorization/i.test(path))) return false;
   if (INCOMING_TOKEN.test(path)) return mention.scope.file.language !== "go";
   // Through a variable, or taken apart: `const { authorization } = req.headers`.
