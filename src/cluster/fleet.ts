@@ -30,7 +30,7 @@ const LINGER_MS = SECOND / 2;
 
 /** What one replica sends another. Releases run side by side during an upgrade, so the keys are fixed. */
 type Delivery = {
-  forwarded: ForwardedRequest;
+  parcel: ForwardedRequest;
   /** It concerns a call that is running already, so a draining replica still takes it. */
   late: boolean;
 };
@@ -151,10 +151,10 @@ export class Fleet {
       const { node, draining } = owner;
       // An answer or a cancellation may be for a call that the last owner is still running.
       if (draining && message && !isCall)
-        await this.#send(draining, { forwarded, late: true }, relay).catch(() => {});
+        await this.#send(draining, { parcel: forwarded, late: true }, relay).catch(() => {});
       let is: Absence["is"] = "draining";
       try {
-        const answer = await this.#send(node, { forwarded, late: false }, relay);
+        const answer = await this.#send(node, { parcel: forwarded, late: false }, relay);
         if (answer) return answer;
       } catch (error) {
         if (!(error instanceof NodeGone || error instanceof NodeUnreachable)) throw error;
@@ -174,7 +174,10 @@ export class Fleet {
     return (await forwardTo(this.state.vault, node, delivery, exchange)) as ForwardedResponse | null;
   }
 
-  async #take({ forwarded, late }: Delivery, exchange: HopExchange): Promise<ForwardedResponse | null> {
+  async #take(
+    { parcel: forwarded, late }: Delivery,
+    exchange: HopExchange,
+  ): Promise<ForwardedResponse | null> {
     return this.#draining && !late ? null : this.options.serve(forwarded, exchange);
   }
 
