@@ -17,7 +17,6 @@ import { Origins } from "../proxy/http/origins.js";
 import { ByPublicUrl } from "../proxy/http/public-urls.js";
 import { type Admitter, OpenRequests } from "../proxy/http/request-access.js";
 import { createRouter, type Pages } from "../proxy/http/router.js";
-import { approvalsApi } from "./approvals/api.js";
 import { memoryOf, messageLimitsOf } from "./config/limits.js";
 import type { Config } from "./config/schema.js";
 import { locationOf, routeLimitsOf, ServedServers, type ServerChanges } from "./served.js";
@@ -45,6 +44,7 @@ export async function serve(
   initial: Config,
   guard: Guard,
   state: State,
+  /** Called for each public address. */
   pagesAt?: (config: Config, publicUrl: string, listening: URL) => Pages | undefined,
 ): Promise<Gateway> {
   // These last as long as the process.
@@ -73,13 +73,17 @@ export async function serve(
   const listening = `http://${host}:${(http.address() as AddressInfo).port}`;
   const publicUrl = withoutFinalSlash(initial.url ?? listening);
   const servers = new ServedServers({ guard, state, fleet, command: "serve" }, publicUrl);
+  const urlsOf = ({ otherUrls }: Config): [string, ...string[]] => [
+    publicUrl,
+    ...otherUrls.map(withoutFinalSlash),
+  ];
   const budget = new MemoryBudget(0, 0);
   const open = new OpenRequests(state.audit);
 
   // These follow the configuration.
   let config = initial;
   let authenticator = createAuthenticator(config.auth, state);
-  let pages: Pages | undefined;
+  let pages: Map<string, Pages | undefined>;
   let routers: ByPublicUrl<RequestListener>;
   const combined = new CombinedRoute({
     routes: () => servers.routes,
@@ -93,7 +97,7 @@ export async function serve(
     // An authenticator holds its issuers' keys, and an issuer may be away just now.
     const isSameAuth = isDeepStrictEqual(next.auth, config.auth);
     const nextAuthenticator = isSameAuth ? authenticator : createAuthenticator(next.auth, state);
-    const nextPages = pagesAt?.(next, publicUrl, new URL(listening));
+    const nextPages = new Map(urlsOf(next).map((url) => [url, pagesAt?.(next, url, new URL(listening))]));
     const changes = servers.configure(next);
 
     // Nothing below can fail.
@@ -112,7 +116,7 @@ export async function serve(
   function mount(): void {
     const admitter: Admitter = { authenticator, resources: new Map() };
     const limits = { message: messageLimitsOf(config.limits), clientTimeoutMs: config.limits.clientTimeout };
-    routers = new ByPublicUrl([publicUrl, ...config.otherUrls.map(withoutFinalSlash)], (url) => {
+    routers = new ByPublicUrl(urlsOf(config), (url) => {
       const routes = servers.routes.map((route) => ({
         route,
         resource: { ...route.resource, ...locationOf(`${url}/${route.resource.name}/mcp`, config) },
@@ -125,8 +129,7 @@ export async function serve(
       return createRouter({
         routes,
         combined: { route: combined, resource: all },
-        // The console has one address, but a bot may reach the gateway by any.
-        pages: url === publicUrl ? pages : approvalsApi(config, state, url),
+        pages: pages.get(url),
         origins: new Origins(new URL(url), new URL(listening), config.origins),
         onAdmitted: (access) => open.add(access, admitter),
         isDraining: () => drain.started,

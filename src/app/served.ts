@@ -53,10 +53,13 @@ export class ServedServers {
     for (const [name, served] of this.#servers) {
       if (Object.hasOwn(config.servers, name) || served.route.isRemoved) continue;
       served.route.isRemoved = true;
-      served.keep = whenIdle(served.route, () => {
-        this.#close(name, served);
-        this.onGone?.();
-      });
+      served.keep = whenIdle(
+        () => served.route.isBusy,
+        () => {
+          this.#close(name, served);
+          this.onGone?.();
+        },
+      );
       changes.removed.push(name);
     }
     return changes;

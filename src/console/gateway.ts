@@ -8,6 +8,23 @@ import { CONSOLE_PATH, createConsole } from "./console.js";
 export function gatewayPages(config: Config, state: State, publicUrl: string, listening: URL): Pages {
   const url = new URL(publicUrl + CONSOLE_PATH);
   const all = [approvalsApi(config, state, publicUrl)];
-  if (config.console.enabled) all.push(createConsole({ config, state, url, host: "serve" }, listening));
+  if (config.console.enabled) {
+    const main = config.url ?? publicUrl;
+    all.push(
+      new URL(main).host !== url.host
+        ? redirectTo(main, url)
+        : createConsole({ config, state, url, host: "serve" }, listening),
+    );
+  }
   return (request, response, path) => all.some((pages) => pages(request, response, path));
+}
+
+/** Cookies and the issuer's redirect belong to one name, so the others lead to the console's first page there. */
+function redirectTo(main: string, { pathname }: URL): Pages {
+  const location = main.replace(/\/+$/, "") + CONSOLE_PATH;
+  return (_request, response, path) => {
+    if (![pathname, CONSOLE_PATH].some((base) => `${path}/`.startsWith(`${base}/`))) return false;
+    response.writeHead(303, { location }).end();
+    return true;
+  };
 }

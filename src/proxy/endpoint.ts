@@ -25,6 +25,7 @@ import { taskErrorFor } from "./bridge/unknown-task.js";
 import { whenIdle } from "./idle.js";
 import { listenAcrossReloads } from "./listen.js";
 import { NotificationQueue } from "./notification-queue.js";
+import { OpenRounds } from "./open-rounds.js";
 import { type ClientStream, NO_BACK_CHANNEL, type Peer, type Send } from "./peer.js";
 import type { Session } from "./session.js";
 import type { Connection } from "./upstream/connection.js";
@@ -59,6 +60,7 @@ export class Endpoint {
   readonly #watchers = new Set<(change: EndpointChange) => void>();
   /** Upstreams that have been replaced, and are finishing their calls. */
   readonly #replaced = new Set<Upstream>();
+  readonly #rounds = new OpenRounds();
 
   constructor(
     protected readonly guard: Guard,
@@ -68,7 +70,7 @@ export class Endpoint {
   ) {}
 
   get isBusy(): boolean {
-    return [this.upstream, ...this.#replaced].some(({ isBusy }) => isBusy);
+    return [this.upstream, ...this.#replaced].some((upstream) => this.#isUsing(upstream));
   }
 
   /** New calls go by these, and clients are told to list again. */
@@ -94,12 +96,19 @@ export class Endpoint {
   }
 
   /** Undefined when the client has cancelled, and must get no reply. */
-  request(message: Request, context: CallContext): Promise<Reply | undefined> {
+  async request(message: Request, context: CallContext): Promise<Reply | undefined> {
     if (message.method === "subscriptions/listen")
       return listenAcrossReloads(this, message, context, (own) => this.answer(message, own, this.upstream));
-    const { upstream } = this;
+    // A call stays with the upstream that it began on, even if that has been replaced since.
+    const upstream = this.#rounds.take(message) ?? this.upstream;
     upstream.requests++;
-    return this.answer(message, context, upstream).finally(() => upstream.requests--);
+    try {
+      const reply = await this.answer(message, context, upstream);
+      this.#rounds.note(reply, upstream);
+      return reply;
+    } finally {
+      upstream.requests--;
+    }
   }
 
   /** Answers from the upstream that the request was taken for. */
@@ -135,7 +144,6 @@ export class Endpoint {
     };
     try {
       const server = this.serverFor(context, upstream);
-      if (request.params?.requestState !== undefined) this.#reachReplaced(server, context);
       const refresh = () => {
         context.checkAccess?.();
         server.policy = this.policy;
@@ -270,21 +278,19 @@ export class Endpoint {
     });
   }
 
-  /** The next round of a call goes to the instance that asked the last, even if that has been replaced since. */
-  #reachReplaced(server: Server, context: ServerContext): void {
-    for (const upstream of this.#replaced) {
-      const { route } = server;
-      server.route = async (instance) =>
-        (await route(instance)) ?? this.serverFor(context, upstream).route(instance);
-    }
+  #isUsing(upstream: Upstream): boolean {
+    return upstream.isBusy || this.#rounds.has(upstream);
   }
 
   #retire(upstream: Upstream): void {
     this.#replaced.add(upstream);
-    whenIdle(upstream, () => {
-      const forget = () => this.#replaced.delete(upstream);
-      upstream.close().then(forget, forget);
-    });
+    whenIdle(
+      () => this.#isUsing(upstream),
+      () => {
+        const forget = () => this.#replaced.delete(upstream);
+        upstream.close().then(forget, forget);
+      },
+    );
   }
 
   #announce(change: EndpointChange): void {

@@ -1,9 +1,9 @@
 const POLL_MS = 100;
 
 /** Calls `then` once the work is found not to be busy. Returns the function that gives up waiting. */
-export function whenIdle(work: { readonly isBusy: boolean }, then: () => void): () => void {
+export function whenIdle(isBusy: () => boolean, then: () => void): () => void {
   const timer = setInterval(() => {
-    if (work.isBusy) return;
+    if (isBusy()) return;
     clearInterval(timer);
     then();
   }, POLL_MS).unref();

@@ -74,7 +74,7 @@ export abstract class Upstream {
     this.#sweeper = this.#startSweeper();
   }
 
-  /** Whether closing it would cut a call short. A call that waits between two rounds has no request open. */
+  /** Whether closing it would cut a call short. */
   get isBusy(): boolean {
     return this.requests > 0 || [...this.#open.keys()].some(({ calls }) => calls.length > 0);
   }
