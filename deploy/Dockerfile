@@ -22,5 +22,6 @@ RUN mkdir -p /home/node/.local/share/handleguard/users
 WORKDIR /etc/handleguard
 EXPOSE 8787
 HEALTHCHECK --interval=5s --timeout=5s CMD ["node", "-e", "fetch('http://127.0.0.1:8787/readyz').then(r => process.exit(r.ok ? 0 : 1))"]
-ENTRYPOINT ["handleguard"]
+# V8 would throw optimised code away in each idle spell. The flag works neither in NODE_OPTIONS nor once Node runs.
+ENTRYPOINT ["node", "--no-memory-reducer", "/app/dist/cli/main.js"]
 CMD ["serve"]

@@ -21,6 +21,7 @@ const COMMANDS: Record<string, () => Promise<{ default(program: Command): void }
   handles: () => import("./handles.js"),
   pins: () => import("./pins.js"),
   audit: () => import("./audit.js"),
+  restored: () => import("./restored.js"),
   report: () => import("./report.js"),
   console: () => import("./console.js"),
   scan: () => import("./scan.js"),

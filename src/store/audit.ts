@@ -24,6 +24,7 @@ export const AUDIT_EVENTS = [
   "pin.accepted",
   "config.reloaded",
   "config.refused",
+  "store.restored",
   "console.entered",
   "account.connected",
   "account.disconnected",

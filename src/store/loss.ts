@@ -1,3 +1,5 @@
+import type { Store } from "./store.js";
+
 /** Holds the time, by the store's clock, at which the store was last found to have lost data. */
 export const LOST_KEY = "lost";
 
@@ -18,4 +20,12 @@ export const REVOCABLE_PREFIXES = [
   "console/session/",
   "user-key/",
   "oauth/",
+  "account/",
+  "account-pending/",
 ];
+
+/** For a loss that nothing could notice. It sets the position back, which is how any other shows. */
+export async function declareLoss(store: Pick<Store, "transact">): Promise<void> {
+  await store.transact({ write: [{ key: POSITION_KEY, value: "-1" }] });
+  await store.transact({ read: [LOST_KEY] });
+}

@@ -5,6 +5,7 @@ const POSTGRES = "/usr/lib/postgresql";
 
 /** Debian keeps nginx and PostgreSQL's server off a user's PATH. */
 const FOLDERS = [
+  ...(process.env.KUBERNETES_TOOLS ? [process.env.KUBERNETES_TOOLS] : []),
   ...(process.env.PATH ?? "").split(delimiter),
   "/usr/sbin",
   ...(existsSync(POSTGRES) ? readdirSync(POSTGRES).map((version) => join(POSTGRES, version, "bin")) : []),
