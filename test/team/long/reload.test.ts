@@ -75,7 +75,7 @@ describe.each(ERAS)("a %i stdio server", (serverEra) => {
     const { client, changes } = await listening(gateway.url("notes"), token, era, { onForm });
     const { pid } = await ask(client, "whoami");
     await say(client, "open_note", { body: "lost" });
-    const greeting = say(client, "ask");
+    const greeting = say(client, "ask_twice");
     await asked;
 
     expect(await reloadWith(gateway, configWith({ env: { NEW: "1" } }))).toMatchObject({
@@ -88,7 +88,7 @@ describe.each(ERAS)("a %i stdio server", (serverEra) => {
     await expect.poll(changes).toBe(1);
     expect(isRunning(pid)).toBe(true);
     answer({ name: "Ada" });
-    expect(await greeting).toBe("accept Ada");
+    expect(await greeting).toBe("then Ada");
     await expect.poll(() => isRunning(pid)).toBe(false);
 
     // The same stream now hears the new process.
@@ -102,14 +102,14 @@ describe.each(ERAS)("a %i stdio server", (serverEra) => {
     const { asked, answer, onForm } = lateAnswer();
     const client = await connectAs(gateway, `removed-${era}`, "notes", { era, onForm });
     const { pid } = await ask(client, "whoami");
-    const greeting = say(client, "ask");
+    const greeting = say(client, "ask_twice");
     await asked;
     const without = { servers: { other: configWith().servers.notes } };
     await reloadWith(gateway, without);
     // Starting a process takes longer than an idle server is kept.
     await ask(await connectAs(gateway, `other-${era}`, "other", { era }), "whoami");
     answer({ name: "Ada" });
-    expect(await greeting).toBe("accept Ada");
+    expect(await greeting).toBe("then Ada");
     await expect.poll(() => isRunning(pid)).toBe(false);
     await client.close();
   });
