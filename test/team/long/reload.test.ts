@@ -153,6 +153,46 @@ describe.each(ERAS)("a %i client of /mcp", (era) => {
   });
 });
 
+it.each(ERAS)(
+  "stops telling a %i client of /mcp what a server says once it is closed to them",
+  async (era) => {
+    const [open, closed] = [await httpFixture({ eras: [2026] }), await httpFixture({ eras: [2026] })];
+    const configWith = (allow?: object) => ({
+      servers: { open: { url: open.url }, closed: { url: closed.url, allow } },
+    });
+    const gateway = await startGateway(configWith());
+    const { client } = await listening(`${gateway.origin}/mcp`, await gateway.token("bob"), era);
+    await client.listTools();
+    const uri = "file:///news";
+    const heard: unknown[] = [];
+    client.fallbackNotificationHandler = async ({ params }) => void (params?.uri && heard.push(params.uri));
+    const uris = ["closed", "open"].map((server) => `mcp://${server}/${uri}`);
+    if (era === 2026) await client.listen({ resourceSubscriptions: uris });
+    else for (const one of uris) await client.subscribeResource({ uri: one });
+    const touchBoth = async () => {
+      heard.length = 0;
+      for (const { url } of [closed, open])
+        await say(await connectHttp(url, undefined, { era: 2026 }), "touch", { uri });
+      await expect.poll(() => heard).toContain(uris[1]);
+      return heard;
+    };
+    expect(await touchBoth()).toEqual(uris);
+    await reloadWith(gateway, configWith({ users: "alice" }));
+    await client.listTools();
+    expect(await touchBoth()).toEqual([uris[1]]);
+  },
+);
+
+it("turns a server into one with users' own accounts, and back, in one session", async () => {
+  const { url } = await httpFixture({ eras: [2026] });
+  const gateway = await startGateway({ servers: { notes: { url } } });
+  const client = await connectAs(gateway, "alice", "notes", { era: 2025 });
+  await reloadWith(gateway, { servers: { notes: { url, credentials: { type: "oauth" } } } });
+  expect(refusalOf(await client.callTool(echo))).toBe("account_required");
+  await reloadWith(gateway, { servers: { notes: { url } } });
+  expect(textOf(await client.callTool(echo))).toBe("echo");
+});
+
 it("refuses the held call of a user who has lost access, though it is approved", async () => {
   const fixture = await httpFixture({ eras: [2026] });
   const notes = { url: fixture.url, tools: { echo: { policy: "ask" } } };
