@@ -9,6 +9,7 @@ import { fetchFor } from "../../src/auth/outbound/oauth/fetch.js";
 import { SharedRecord } from "../../src/auth/outbound/oauth/shared-record.js";
 import { MINUTE } from "../../src/core/duration.js";
 import { SERVICE_ISSUER } from "../../src/core/principal.js";
+import { REVOCABLE_PREFIXES } from "../../src/store/loss.js";
 import { surroundings } from "../auth/harness.js";
 import { site } from "../network/sites.js";
 import { CONFIDENTIAL_CLIENT, type TestIssuer } from "../support/issuer.js";
@@ -197,4 +198,13 @@ test.each([
 ])("%s%s is a start-up error", (top, more, problem) => {
   const text = `${top}\nservers:\n  a:\n    url: https://a.example/mcp\n    credentials:\n      type: oauth\n${more}`;
   expect(() => requireServable(parseConfig(text, "f.yaml"))).toThrow(problem);
+});
+
+test("an account is among what a restored store loses, since it may have been disconnected", async () => {
+  const { accounts, connect, vault } = await setUp(BY_HAND);
+  await connect();
+  expect(await accounts.idsOf([ANN])).toEqual([expect.any(String)]);
+  for (const prefix of REVOCABLE_PREFIXES)
+    for await (const { key } of vault.scan(prefix)) await vault.transact({ write: [{ key, value: null }] });
+  expect(await accounts.idsOf([ANN])).toEqual([undefined]);
 });

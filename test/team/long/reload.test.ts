@@ -339,9 +339,11 @@ describe("SIGHUP", () => {
   });
 
   it("during the start is kept until the gateway runs", async () => {
+    // With two names to look up, the start lasts long enough for the signal to be handled in it.
+    const slow = { ...config, listen: "localhost:0", metrics: "localhost:0" };
     // The classifier is loaded after the file has been read, and before anything listens.
-    const file = writeConfig({ ...config, classifier: "classifier.cjs" });
-    const changed = JSON.stringify({ ...config, gate: "strict" });
+    const file = writeConfig({ ...slow, classifier: "classifier.cjs" });
+    const changed = JSON.stringify({ ...slow, gate: "strict" });
     const code = `require("fs").writeFileSync(${JSON.stringify(file)}, ${JSON.stringify(changed)});
       process.kill(process.pid, "SIGHUP"); module.exports = () => [];`;
     writeFileSync(join(dirname(file), "classifier.cjs"), code);
