@@ -137,6 +137,8 @@ describe.each(ERAS)("a %i client of /mcp", (era) => {
     const gateway = await startGateway({ gate: "off", servers: { one: { url } } });
     const token = await gateway.token("alice");
     const { client, changes } = await listening(`${gateway.origin}/mcp`, token, era);
+    // A 2025 client opens its stream some time after it has connected.
+    await expect.poll(() => say(client, "one__test_trigger_tool_change").then(changes)).toBeGreaterThan(0);
     const serversAfter = async (servers: object) => {
       const before = changes();
       await reloadWith(gateway, { gate: "off", servers });
