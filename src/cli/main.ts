@@ -16,6 +16,7 @@ const COMMANDS: Record<string, () => Promise<{ default(program: Command): void }
   check: () => import("./check.js"),
   tools: () => import("./tools.js"),
   token: () => import("./token.js"),
+  accounts: () => import("./accounts.js"),
   approvals: () => import("./approvals.js"),
   exposure: () => import("./exposure.js"),
   handles: () => import("./handles.js"),

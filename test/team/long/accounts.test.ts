@@ -558,6 +558,42 @@ describe("tokens", () => {
   });
 });
 
+test("an operator lists and disconnects a user's accounts, and those of a server that is no longer configured", async () => {
+  const [leaver, other] = [await person(), await person()];
+  for (const server of ["s2025", "byhand"]) await leaver.connect(server);
+  for (const server of ["s2025", "docs"]) await other.connect(server);
+  const [agent, othersAgent] = [await leaver.agent("s2025", 2025), await other.agent("s2025", 2025)];
+  expect(textOf(await agent.callTool(WHOAMI))).toBe(`${leaver.name}-there`);
+  const { home, file } = replicas[0];
+  const run = (config: string, ...args: string[]) => runCli([...args, "--config", config], { home });
+
+  const listed = await run(file, "accounts", "--user", leaver.name, "--json");
+  const about = { user: leaver.name, issuer: PERSONAL_ISSUER, connectedThrough: issuer.url };
+  const rest = { connectedAt: expect.any(Number), scope: expect.any(String) };
+  expect(JSON.parse(listed.stdout)).toEqual(
+    ["byhand", "s2025"].map((server) => ({ ...about, ...rest, server })),
+  );
+  expect((await run(file, "accounts", "disconnect")).status).toBe(2);
+
+  const { stdout } = await run(file, "accounts", "disconnect", "--user", leaver.name);
+  expect(stdout).toMatch(/byhand +and revoked\n.*s2025 +and revoked\n$/);
+  expect(refusalOf(await agent.callTool(WHOAMI))).toBe("account_required");
+  expect((await run(file, "audit", "--user", leaver.name)).stdout).toContain("at a terminal; revoked");
+  expect((await run(file, "accounts", "disconnect", "--user", leaver.name)).status).toBe(1);
+
+  const removed = await run(
+    writeConfig({}),
+    "accounts",
+    "disconnect",
+    "--server",
+    "docs",
+    "--user",
+    other.name,
+  );
+  expect(removed.stdout).toMatch(/docs +and revoked\n$/);
+  expect(textOf(await othersAgent.callTool(WHOAMI))).toBe(`${other.name}-there`);
+});
+
 test("`check` and `pins fetch`, which have no account, say so and pass", async () => {
   const { file, home } = replicas[0];
   const checked = await runCli(["check", "s2026", "--config", file], { home });

@@ -10,6 +10,7 @@ import type { Vault } from "../../../store/vault.js";
 import type { HostedServer, OAuthSession } from "../oauth/session.js";
 import { SharedRecord } from "../oauth/shared-record.js";
 
+export const ACCOUNT_PREFIX = "account/";
 const LINK_MS = 30 * MINUTE;
 
 export interface AccountSettings extends Omit<HostedServer, "url" | "headers"> {
@@ -29,6 +30,8 @@ export interface AccountServer {
 export interface Account extends OAuthSession {
   /** New at each sign-in, since that may be as someone else. A refresh keeps it. */
   id: string;
+  /** Whose it is, for the operator: its key holds only a hash. */
+  principal: Pick<Principal, "issuer" | "subject">;
   connectedAt: number;
   /** The scopes that the next sign-in must ask for, after the server has wanted more. */
   stepUp?: string;
@@ -71,7 +74,7 @@ export class Accounts {
 
   stored(principal: Principal): StoredAccount {
     const { vault } = this.state;
-    return new StoredAccount(vault, `account/${ownerOf(vault, principal)}/${this.name}`);
+    return new StoredAccount(vault, `${ACCOUNT_PREFIX}${ownerOf(vault, principal)}/${this.name}`);
   }
 
   newId(): string {

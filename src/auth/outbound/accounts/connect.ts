@@ -145,19 +145,26 @@ export async function finishConnecting(
     return false;
 
   const { principal, authorization, accountId: id } = pending;
+  const { issuer, subject } = principal;
   const session = await redeem(accounts.server, authorization, answer);
   // The tokens that it replaces are not revoked: at many issuers they belong to the same grant as the new ones.
   await accounts
     .stored(principal)
-    .exclusively((_old, save) => save({ ...session, id, connectedAt: Date.now() }));
+    .exclusively((_old, save) =>
+      save({ ...session, id, principal: { issuer, subject }, connectedAt: Date.now() }),
+    );
   accounts.record("account.connected", principal, session.tokens.scope ?? session.scope);
   return true;
 }
 
-/** Forgets the account, and then asks the issuer to revoke its tokens. Undefined if there was none. */
+/**
+ * Forgets the account, and then asks the issuer to revoke its tokens. Undefined if there was none. `where` is for the
+ * audit trail, if it was not the user's own doing.
+ */
 export async function disconnect(
   accounts: Accounts,
   principal: Principal,
+  where?: string,
 ): Promise<{ revoked: boolean } | undefined> {
   const { server, name, state } = accounts;
   const account = await accounts.stored(principal).exclusively(async (found, save) => {
@@ -174,11 +181,8 @@ export async function disconnect(
     );
     return false;
   });
-  accounts.record(
-    "account.disconnected",
-    principal,
-    revoked ? "revoked at the issuer" : "not revoked at the issuer",
-  );
+  const outcome = revoked ? "revoked at the issuer" : "not revoked at the issuer";
+  accounts.record("account.disconnected", principal, where ? `${where}; ${outcome}` : outcome);
   return { revoked };
 }
 
