@@ -27,13 +27,14 @@ import {
   startPostgres,
   startRedis,
 } from "../../support/databases.js";
-import { missing, program } from "../../support/programs.js";
+import { program } from "../../support/programs.js";
 
 const run = promisify(execFile);
 const LAST_RELEASE = "9eb9dd9";
-const hasHistory =
-  spawnSync("git", ["cat-file", "-e", LAST_RELEASE], { cwd: ROOT }).status === 0 ||
-  missing("Git's history back to the last release", "the test of an upgrade");
+const hasHistory = spawnSync("git", ["cat-file", "-e", LAST_RELEASE], { cwd: ROOT }).status === 0;
+// Unlike a program, history cannot be installed into a shallow clone or an archive.
+if (!hasHistory)
+  process.stderr.write("Skipped, because this clone lacks the last release: the test of an upgrade.\n");
 
 const STORES = [
   { name: "SQLite", installed: program("sqlite3", "the test of a backup of SQLite"), start: undefined },
