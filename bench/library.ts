@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { Pool } from "undici";
 import { toolRequest } from "../test/library/requests.js";
 
@@ -22,7 +23,12 @@ const VARIANTS = [
 const TOOLS = ["view", "set"];
 
 const home = mkdtempSync(join(tmpdir(), "handleguard-bench-"));
-const server = fork(new URL("library-server.ts", import.meta.url), { env: { HANDLEGUARD_HOME: home } });
+const server = fork(new URL("library-server.ts", import.meta.url), {
+  env: {
+    HANDLEGUARD_HOME: home,
+    TSX_TSCONFIG_PATH: fileURLToPath(new URL("tsconfig.built.json", import.meta.url)),
+  },
+});
 const [port] = await once(server, "message");
 const pool = new Pool(`http://127.0.0.1:${port}`);
 
