@@ -45,8 +45,11 @@ export function patternFor(rules: ReadonlyMap<string, unknown>, tool: string): s
 
 /** Whether a name that the server does not have was probably meant for this tool: a slip, or a client's name for it. */
 export function isMisspelling(typed: string, tool: string): boolean {
-  const [one = "", other = ""] = [typed.replace(/^mcp__.*?__/, ""), tool].map((name) =>
-    foldKey(name).replace(/[\s_.-]/g, ""),
-  );
-  return Math.abs(one.length - other.length) <= 2 && distance(one, other) <= Math.min(2, one.length / 5);
+  const bare = typed.replace(/^mcp__.*?__/, "");
+  const lettersOf = (name: string) => foldKey(name).replace(/[\s_.-]/g, "");
+  const other = lettersOf(tool);
+  const isNear = (one: string) =>
+    Math.abs(one.length - other.length) <= 2 && distance(one, other) <= Math.min(2, one.length / 5);
+  // At `/mcp`, the server's name comes first.
+  return isNear(lettersOf(bare)) || (bare.includes("__") && isNear(lettersOf(bare.replace(/^.+?__/, ""))));
 }

@@ -37,6 +37,11 @@ test.each<[string, object, string[]]>([
   ["another letter case", { Delete_File: deny }, ["delete_file"]],
   ["a slip of the pen", { delete_fiel: deny, "send-mail": { policy: "ask" } }, ["delete_file", "send_mail"]],
   ["a client's name for the tool", { mcp__files__send_mail: deny }, ["send_mail"]],
+  [
+    "its name at /mcp",
+    { files__send_mail: deny, mcp__handleguard__files__get_file: deny },
+    ["get_file", "send_mail"],
+  ],
   ["a tool that the server lacks, and nothing like it", { drop_table: deny }, []],
 ])("rules with %s", async (_name, tools, expected) => {
   expect(await refused(tools)).toEqual(expected);
