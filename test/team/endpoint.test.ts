@@ -38,6 +38,7 @@ const gateway = await startGateway({
     },
     "a__b.c": { url: fixtures["a__b.c"].url },
     staff: { url: fixtures.staff.url, ...only("staff") },
+    "staff.example.com": { url: fixtures.staff.url, tools: { log: { policy: "deny" } }, ...only("dotted") },
     scoped: { url: fixtures.staff.url, scopes: ["admin"] },
     down: { url: `http://127.0.0.1:${downPort}/mcp`, ...only("down") },
     keyed: { url: fixtures.staff.url, userKey: { header: "x-key" }, ...only("down") },
@@ -101,6 +102,15 @@ describe("names", () => {
     const listed = await namesOf(client);
     expect(listed).toContain(qualifiedName("a", `${LONG}_1`));
     expect(listed).not.toContain(denied);
+  });
+
+  it.each(ERAS)("may be spelled in full by a %i client, under the same rules", async (era) => {
+    const [member, other] = [await wire(era, { groups: ["dotted"] }), await wire(era)];
+    for (const tool of [`${LONG}_1`, "admin.list", "admin_list"])
+      expect(await member.say(`staff.example.com__${tool}`)).toBe(`${tool} of staff`);
+    expect(await member.say("staff.example.com__log")).toBe("policy_denied");
+    const { error } = await other.call("nobody__echo");
+    expect((await other.call("staff.example.com__echo")).error).toEqual(error);
   });
 
   it("are looked up in a way that the client can cancel", async () => {

@@ -56,10 +56,10 @@ const IN_RESULTS = new Map<string, Places>([
 const ABOUT_TASK = /^(?:notifications\/)?tasks\b/;
 const REFUSAL_KEY = "handleguard/error";
 
-function ownSpelling(prefix: string): Spelling {
+function ownSpelling(prefix: string, server: string): Spelling {
   const from = (split: typeof splitName) => (text: string) => {
     const parts = split(text);
-    return parts?.prefix === prefix ? parts.own : text;
+    return parts?.prefix === prefix || parts?.prefix === server ? parts.own : text;
   };
   return { name: from(splitName), id: from(splitName), uri: from(splitUri), link: from(splitUri) };
 }
@@ -79,7 +79,7 @@ export class Namespace {
   constructor(private readonly endpoint: Endpoint) {
     const prefix = prefixOf(endpoint.policy.name);
     this.prefix = prefix;
-    this.#own = ownSpelling(prefix);
+    this.#own = ownSpelling(prefix, endpoint.policy.name);
     this.#qualified = {
       name: (name) => qualifiedName(prefix, name),
       id: (id) => qualifiedId(prefix, id),
@@ -156,7 +156,7 @@ export class Namespace {
     if (!listed) return name;
     if (!shortForms.has(listed))
       shortForms.set(listed, new Map([...listed.keys()].map((own) => [this.#qualified.name(own), own])));
-    return shortForms.get(listed)?.get(stringOf(qualified)) ?? name;
+    return shortForms.get(listed)?.get(qualifiedId(this.prefix, name)) ?? name;
   }
 
   /** A model passes on the links that it was given. Only an argument that is one as a whole is changed. */

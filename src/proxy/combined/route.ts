@@ -42,7 +42,12 @@ export interface CombinedOptions extends Delivery {
 }
 
 /** Each server keeps its own part of a session, under the same id. This is what is left. */
-type BareSession = { profile: ClientProfile; close(): void };
+type BareSession = {
+  profile: ClientProfile;
+  /** How many of the announced changes it has heard of, or began after. */
+  changesKnown: number;
+  close(): void;
+};
 
 /** In a fleet, what concerns all of a principal's servers meets on one replica, as their streams do. */
 const OWNED_BY_PRINCIPAL = {
@@ -65,9 +70,14 @@ export class CombinedRoute {
     (principal) => [...(this.#streams.get(keyOf(principal)) ?? [])],
     this.#closed.signal,
   );
+  #changes = 0;
 
   constructor(private readonly options: CombinedOptions) {
-    const begin = (_principal: Principal, profile: ClientProfile) => ({ profile, close() {} });
+    const begin = (_principal: Principal, profile: ClientProfile) => ({
+      profile,
+      changesKnown: this.#changes,
+      close() {},
+    });
     this.#sessions = new Sessions(COMBINED_NAME, begin, options.vault, options.limits().sessions);
     setMaxListeners(0, this.#closed.signal);
   }
@@ -87,7 +97,10 @@ export class CombinedRoute {
         await this.#forAll(context, access, message);
       return;
     }
-    const route = routes().find(({ endpoint }) => prefixOf(endpoint.policy.name) === target.prefix);
+    const route =
+      routes().find(({ endpoint }) => prefixOf(endpoint.policy.name) === target.prefix) ??
+      // A person writes a server's name in full, though it is listed in a short form.
+      routes().find(({ endpoint }) => endpoint.policy.name === target.prefix);
     if (!route || !access.mayUse(route.resource) || route.turnsAway(message))
       return this.#unknown(context, target.what, message);
     if (!fleet || !(await fleet.forward(route.endpoint, context))) await route.namespaced.handle(context);
@@ -100,6 +113,7 @@ export class CombinedRoute {
 
   /** After the servers, or their rules, have changed. */
   announceChanges(): void {
+    this.#changes++;
     this.#stragglers.forgetAnswers();
     for (const stream of [...this.#streams.values()].flatMap((own) => [...own])) {
       stream.followServers();
@@ -191,7 +205,9 @@ export class CombinedRoute {
     open?.endStream?.();
     if (open) open.endStream = endStream;
     await stream.open(this.options.limits().listWaitMs, (server) => this.#stragglers.isLate(fanOut, server));
+    if (open && open.session.changesKnown < this.#changes) stream.announceChanges();
     await stream.ended;
+    if (open) open.session.changesKnown = this.#changes;
     if (open?.endStream === endStream) open.endStream = undefined;
     if (own.delete(stream) && own.size === 0) this.#streams.delete(key);
   }
