@@ -19,6 +19,7 @@ import { UserFolders } from "../proxy/workspace/folders.js";
 import { basicVariables, spelledAs } from "../proxy/workspace/variables.js";
 import { openWorkspace } from "../proxy/workspace/workspace.js";
 import { stateFolder } from "../store/home.js";
+import { asWritten } from "./config/as-written.js";
 import { messageLimitsOf } from "./config/limits.js";
 import { configuredLock } from "./config/lock-file.js";
 import { type Config, type ServerConfig, serverPolicyOf } from "./config/schema.js";
@@ -70,6 +71,7 @@ export function openEndpoint(name: string, server: ServerConfig, credentials: Cr
 export class HostedEndpoint {
   readonly endpoint: AccountEndpoint;
   #stopCleanup: () => void;
+  #rules: unknown;
 
   constructor(
     private setup: ServerSetup,
@@ -82,6 +84,7 @@ export class HostedEndpoint {
       hosting.state.log,
     );
     this.endpoint.waitMs = hosting.config.approvals.wait;
+    this.#rules = comparableRulesOf(setup, hosting);
     this.#stopCleanup = this.#start(hosting);
   }
 
@@ -90,9 +93,10 @@ export class HostedEndpoint {
     endpoint.waitMs = hosting.config.approvals.wait;
     const keeps = UPSTREAM_KEYS.every((key) => isDeepStrictEqual(setup.server[key], before.server[key]));
     if (keeps) endpoint.upstream.setLimits(limitsOf(setup, hosting));
-    const rulesOf = ({ server, policy }: ServerSetup) => [server, policy.pins?.lock?.all()];
-    if (isDeepStrictEqual(rulesOf(setup), rulesOf(before))) return "unchanged";
+    const rules = comparableRulesOf(setup, hosting);
+    if (isDeepStrictEqual(rules, this.#rules)) return "unchanged";
 
+    this.#rules = rules;
     this.setup = setup;
     this.#stopCleanup();
     endpoint.configure(setup.policy, keeps ? endpoint.upstream : upstreamFor(setup, hosting));
@@ -110,6 +114,16 @@ export class HostedEndpoint {
     this.endpoint.onFirstCatalog = findingsLogger(policy.name, server, state.log);
     return startCleanup(this.endpoint, state, fleet);
   }
+}
+
+function comparableRulesOf({ server, policy }: ServerSetup, { config }: Hosting) {
+  return {
+    entry: asWritten(server),
+    // Between equally specific patterns, the first decides.
+    order: Object.keys(server.tools).filter((name) => name.includes("*")),
+    hidesTools: !config.watchOnly && Object.values(server.tools).some(({ policy }) => policy === "deny"),
+    pins: policy.pins?.lock?.all(),
+  };
 }
 
 function limitsOf({ server, policy }: ServerSetup, { config, command }: Hosting): UpstreamLimits {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import type { HttpFixture } from "../fixtures/server/http.js";
 import { ask, httpFixture, say } from "../protocol/stage.js";
+import { HttpWire } from "../protocol/wire.js";
 import { type RunningGateway, scratch, startGateway } from "../support/cli.js";
 import { connectHttp, ERAS, refusalOf } from "../support/clients.js";
 import { lateAnswer, listening, logOf, reloadWith, running } from "./reloading.js";
@@ -59,6 +60,16 @@ describe.each(ERAS)("for a %i client", (era) => {
     await client.close();
   });
 
+  it("says that the list has changed when `watchOnly` shows a denied tool", async () => {
+    const denied = { tools: { echo: { policy: "deny" } } };
+    await reloadWith(gateway, configWith(denied));
+    const { client, changes } = await listening(gateway.url("notes"), alice, era);
+    await reloadWith(gateway, configWith(denied, { watchOnly: true }));
+    await expect.poll(changes).toBe(1);
+    expect((await client.listTools()).tools.map(({ name }) => name)).toContain("echo");
+    await client.close();
+  });
+
   it("lets a removed server finish its call, and sends it no new one", async () => {
     const other = { servers: { other: { url: fixture.url } } };
     const client = await connectHttp(gateway.url("notes"), alice, { era });
@@ -74,6 +85,39 @@ describe.each(ERAS)("for a %i client", (era) => {
     await expect.poll(async () => (await fetch(gateway.url("notes"))).status).toBe(404);
     await Promise.all([client.close(), second.close()]);
   });
+});
+
+it("counts a server with compiled rules as changed only if their text has", async () => {
+  const changedBy = async (maximum: number, to: string, match: string) => {
+    const tools = { echo: { arguments: { properties: { n: { maximum } } } }, log: { destinations: to } };
+    const handles = { note: { mint: { tool: "open_note", match }, argument: "note" } };
+    return (await reloadWith(gateway, configWith({ tools, handles }))).changed;
+  };
+  const client = await connectHttp(`${gateway.origin}/mcp`, alice, { era: 2026 });
+  const refusal = async () => refusalOf(await client.callTool({ name: "notes__echo", arguments: { n: 2 } }));
+  await changedBy(1, "a.example", "a+");
+  expect(await changedBy(1, "a.example", "a+")).toBeUndefined();
+  expect(await refusal()).toBe("policy_denied");
+  expect(await changedBy(2, "a.example", "a+")).toEqual(["notes"]);
+  expect(await refusal()).toBeUndefined();
+  expect(await changedBy(2, "b.example", "a+")).toEqual(["notes"]);
+  expect(await changedBy(2, "b.example", "b+")).toEqual(["notes"]);
+});
+
+it("follows the order of equally specific patterns", async () => {
+  const [first, last] = [{ "ec*": { allow: { users: "alice" } } }, { "*ho": { allow: { users: "bob" } } }];
+  const client = await connectHttp(gateway.url("notes"), alice, { era: 2026 });
+  await reloadWith(gateway, configWith({ tools: { ...first, ...last } }));
+  expect(refusalOf(await client.callTool(echo))).toBeUndefined();
+  await reloadWith(gateway, configWith({ tools: { ...last, ...first } }));
+  expect(refusalOf(await client.callTool(echo))).toBe("policy_denied");
+});
+
+it("tells a session of /mcp of a new server when it opens its stream afterwards", async () => {
+  const client = await new HttpWire(`${gateway.origin}/mcp`, alice, 2025).greet();
+  await reloadWith(gateway, { ...BASE, servers: { ...configWith().servers, other: { url: fixture.url } } });
+  client.listen();
+  await expect.poll(() => client.paramsOf("notifications/tools/list_changed")).toHaveLength(1);
 });
 
 it("ends the streams of a user who has lost access, and nobody else's", async () => {

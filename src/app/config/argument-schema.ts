@@ -16,6 +16,7 @@ import {
 import { messageOf } from "../../core/log.js";
 import { foldKey } from "../../core/message.js";
 import type { ToolPolicy } from "../../guard/policy.js";
+import { compiledFrom } from "./as-written.js";
 import { type ConfigPath, hintFor } from "./problems.js";
 
 export type ArgumentCheck = NonNullable<ToolPolicy["arguments"]> & { schema: JsonObject };
@@ -52,7 +53,7 @@ export const argumentSchema = z
   )
   .transform((written, context): ArgumentCheck => {
     const compiled = compile(structuredClone(written) as JsonObject);
-    if (typeof compiled === "function") return compiled;
+    if (typeof compiled === "function") return compiledFrom(written, compiled);
     context.addIssue({ code: "custom", message: compiled.message, path: [...compiled.path] });
     return z.NEVER;
   })

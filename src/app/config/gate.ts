@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { DESTINATION_HELP, parseDestination } from "../../guard/gate/allow-list.js";
 import { argumentSchema } from "./argument-schema.js";
+import { compiledFrom } from "./as-written.js";
 import { duration, flag, keyword, name, oneOrMany } from "./fields.js";
 
 const destination = z.union([z.string(), z.number()], DESTINATION_HELP).transform((entry, context) => {
   const parsed = parseDestination(String(entry));
   if (!parsed) context.addIssue({ code: "custom", message: DESTINATION_HELP });
-  return parsed ?? z.NEVER;
+  return parsed ? compiledFrom(entry, parsed) : z.NEVER;
 });
 
 /** Any other pattern, or a list of names, would be taken for one name and match nothing. */

@@ -4,6 +4,7 @@ import { foldKey } from "../../core/message.js";
 import { defineKind, type HandleKind } from "../../handles/kind.js";
 import { DEFAULT_MAX_AGE_MS, DEFAULT_TTL_MS } from "../../handles/lifetime.js";
 import { compilePattern, prefixPattern, uriPattern } from "../../handles/pattern.js";
+import { compiledFrom } from "./as-written.js";
 import { duration, flag, name, oneOrMany } from "./fields.js";
 
 /** Taken as one name, `a, b` would match nothing, and nothing would be checked. */
@@ -26,7 +27,7 @@ const keyPath = oneName
 const pattern = z.string().transform((source, context) => {
   try {
     const compiled = compilePattern(source);
-    if (source !== "") return compiled;
+    if (source !== "") return compiledFrom(source, compiled);
     throw new Error("it is empty");
   } catch (error) {
     context.addIssue({
