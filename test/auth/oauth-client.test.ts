@@ -149,6 +149,11 @@ describe("signing in", () => {
     "http://idp.invalid/",
     "http://127.0.0.1:1/",
     "https://localhost/",
+    "https://localhost./",
+    "https://admin.localhost/",
+    "https://0.0.0.0/",
+    "https://[::]/",
+    "https://[::ffff:127.0.0.1]/",
   ])("does not let a remote server lead to %s", (address) => {
     expect(() => checkDestination("https://mcp.invalid/mcp", new URL(address))).toThrow(/not a remote https/);
   });

@@ -30,9 +30,16 @@ export function fetchFor(serverUrl: string): FetchLike {
 
 /** The server chooses these addresses, so it must not pick a local program, file or service. */
 export function checkDestination(serverUrl: string, url: URL): void {
-  if (isSecureUrl(url.href) && (!isLoopback(url) || isLoopback(new URL(serverUrl)))) return;
+  if (isSecureUrl(url.href) && (!isThisMachine(url) || isThisMachine(new URL(serverUrl)))) return;
   throw new Error(
     `The server's sign-in leads to ${inert(url.href, 200)}, which is not a remote https:// address.`,
+  );
+}
+
+/** Loopback, and the other spellings that reach it, as `URL` normalises them. */
+function isThisMachine(url: URL): boolean {
+  return (
+    isLoopback(url) || /(^|\.)localhost\.?$|^(0\.0\.0\.0|\[::(ffff:(0:0|7f\w\w:\w+))?\])$/.test(url.hostname)
   );
 }
 
