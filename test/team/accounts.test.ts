@@ -142,6 +142,39 @@ test("neither a mistyped secret nor a server that refuses new tokens costs a use
   expect(await accounts.idsOf([ANN])).toEqual([expect.any(String)]);
 });
 
+test("an account without a refresh token outlasts a server that refuses it once", async () => {
+  const { accounts, connect } = await setUp();
+  await connect();
+  await accounts
+    .stored(ANN)
+    .exclusively((found, save) =>
+      save(found && { ...found, tokens: { ...found.tokens, refresh_token: undefined } }),
+    );
+  const [credentials, caller] = [accountCredentials(accounts), { principal: ANN }];
+  const headers = await credentials.headers(caller);
+  await expect(credentials.refused(caller, { status: 401 })).rejects.toMatchObject({
+    code: "account_required",
+  });
+  expect(await credentials.headers({ principal: ANN })).toEqual(headers);
+});
+
+test.each([
+  [403, "<h1>Blocked by the firewall</h1>", true],
+  [400, '{"error":"temporarily_unavailable"}', true],
+  [403, '{"error":"invalid_grant"}', false],
+  [401, "Unauthorized", false],
+])("after a refresh that gets %i %s, the account is kept: %s", async (status, body, isKept) => {
+  const { accounts, connect } = await setUp();
+  await connect();
+  const token_endpoint = await site((_request, response) => response.writeHead(status).end(body));
+  await accounts.stored(ANN).exclusively((found, save) => {
+    Object.assign(found?.discovery.authorizationServerMetadata ?? {}, { token_endpoint });
+    return save(found && { ...found, renewAt: 0 });
+  });
+  await Promise.allSettled([accountCredentials(accounts).headers({ principal: ANN })]);
+  expect(await accounts.idsOf([ANN])).toEqual([isKept ? expect.any(String) : undefined]);
+});
+
 test("more scopes lead to a link each time, also where the issuer does not say which it gave", async () => {
   const { accounts, connect } = await setUp();
   await connect();

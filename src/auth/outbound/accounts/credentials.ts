@@ -76,7 +76,8 @@ export function accountCredentials(accounts: Accounts): Credentials {
           throw accounts.refusal(principal, "needs more access to the user's account");
         }
         // The account is kept, since a server in trouble may refuse everyone's tokens for a while.
-        if (retried.has(caller)) throw accounts.refusal(principal, "no longer accepts the user's sign-in");
+        if (retried.has(caller) || !account.tokens.refresh_token)
+          throw accounts.refusal(principal, "no longer accepts the user's sign-in");
         retried.add(caller);
         await refresh(principal, account, save);
         return true;

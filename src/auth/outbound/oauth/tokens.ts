@@ -67,6 +67,9 @@ export async function refresh<S extends OAuthSession>(
     if (!(error instanceof NoToken)) throw error;
     // A mistyped secret must not cost every user their sign-in.
     if (error.code === "invalid_client" && server.clientSecret) throw error;
+    // Nor must a firewall's page in front of the issuer, which the SDK calls a server error.
+    if (error.code === "temporarily_unavailable" || (error.status === 403 && error.code === "server_error"))
+      throw error;
     // GitHub says it with HTTP 200.
     if ([400, 401, 403].includes(error.status) || error.code === "bad_refresh_token") return undefined;
     throw error;
