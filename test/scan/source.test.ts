@@ -35,6 +35,8 @@ describe("source rules", () => {
     ["session-id-reliance", "the header, read in a tool's helper", "medium"],
     ["token-passthrough", "a header that a setting names", "high"],
     ["token-passthrough", "headers that the environment names", "medium"],
+    ["token-passthrough", "middleware that keeps headers", "medium"],
+    ["token-passthrough", "a chain of dependencies", "high"],
     ["token-passthrough", "a key in a header of the service's own", "medium"],
   ])("rates %s in %s %s", (rule, name, severity) => {
     const twin = TWINS.find((one) => one.rule === rule && one.name === name);

@@ -20,11 +20,12 @@ export function* checkAudience(program: Program): Generator<Draft> {
       if (!options) continue;
       const named = options.flatMap((arg) => program.variablesIn(arg).flatMap(({ values }) => values));
       const text = [...options, ...named].map((span) => span.text).join();
+      // Claims that are only read, as for the time of expiry, are not verified at all.
+      if (/verify_signature["']?\s*[:=]\s*False/.test(text)) continue;
       const skipped = /verify_aud["']?\s*[:=]\s*False|SkipClientIDCheck:\s*true/.test(text);
       if (
         !skipped &&
-        (/\baud(ience)?\b|verify_signature|WithAudience|ClientID/.test(text) ||
-          options.some((arg) => isOpaque(arg, program)))
+        (/\baud(ience)?\b|WithAudience|ClientID/.test(text) || options.some((arg) => isOpaque(arg, program)))
       )
         continue;
       if (comparesAudience(scope, call.start)) continue;

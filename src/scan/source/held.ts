@@ -46,8 +46,12 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
     held.push([value, typeof place === "string" ? (holders.get(place) as Variable) : place]);
   };
   const reads: [place: string, mention: Reference | undefined][] = [];
+  for (const [name, mention] of dependencies(program)) reads.push([`dependency ${name}`, mention]);
+  const provided = new Set(reads.map(([place]) => place));
 
   for (const scope of program.scopes) {
+    if (provided.has(`dependency ${scope.name}`))
+      for (const value of scope.returns) hold(value, `dependency ${scope.name}`);
     for (const assignment of scope.assignments) {
       const { target, value, form } = assignment;
       hold(value, placeSetBy(assignment, program));
@@ -100,6 +104,19 @@ export function heldValues(program: Program): [value: SourceRange, holder: Varia
   }
   for (const [place, mention] of reads) if (mention) holders.get(place)?.mentions.push(mention);
   return held;
+}
+
+/** The mentions of each parameter that FastAPI or FastMCP fills with a function's result, and that function's name. */
+function* dependencies(program: Program): Generator<[name: string, mention: Reference]> {
+  for (const { params, file } of program.scopes.filter(({ file }) => file.language === "python")) {
+    for (const [index, param] of params.entries()) {
+      const declared = file.text.slice(param.end, params[index + 1]?.start ?? param.end + 200);
+      const name = /^.*?\b(?:Depends|Security)\((?:\w+\.)*(\w+)/.exec(declared)?.[1];
+      if (!name) continue;
+      for (const mention of program.variablesIn(param).flatMap(({ mentions }) => mentions))
+        yield [name, mention];
+    }
+  }
 }
 
 /** Whether a holder belongs to one request. */

@@ -2,50 +2,33 @@ import type { Draft } from "../finding.js";
 import { splitWords } from "../infer/words.js";
 import type { Analysis } from "./analysis.js";
 import { traceUnchecked } from "./checks.js";
+import { type Choice, choicesIn, isCredential, usesOwnGrant } from "./choices.js";
 import { keepsValue, type Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
 import { reachable } from "./reachable.js";
-import { EXTERNAL_READ } from "./state-rules.js";
 import {
   type Assignment,
   accessPathOf,
   addTo,
-  type CallSite,
   type Extent,
   lastName,
   mentionsIn,
-  objectOfCall,
   type Reference,
-  type Scope,
   type SourceRange,
   within,
 } from "./syntax.js";
 
 const IDENTITY =
-  /^((user|account|tenant|customer|mailbox)( \w+)?( (id|email|name|alias|address|key))?|email( address)?|username|userid)$/;
-const NOT_IDENTITY = /^\w+ (?!id$|email$|name$|alias$|address$|key$)\w+$/;
+  /^((user|account|tenant|customer|mailbox)( \w+)?( (id|email|name|alias|address|key))?|email( address)?|username|userid|(owner|patient|employee|member|student) (id|email)|(as|for|target|acting|impersonate) (user|account|email)( id| email)?|on behalf of)$/;
+const NOT_IDENTITY = /^(user|account|tenant|customer|mailbox) (?!id$|email$|name$|alias$|address$|key$)\w+$/;
 const LOGIN = /(password|\bhost(name)?)\W*$/i;
 const VERIFIED =
   /auth_?info|^(req|request)\.(auth|user)\b|get_access_token|claims|principal|TokenInfo|\.getStore\(|current_?user|authenticated|verified|caller|(user|identity|subject)\w*From(Context|Ctx|Token)/i;
-const CREDENTIAL =
-  /\b(token|cred|credential|secret|keyring|keychain|vault|password|api ?key)( (store|storage|manager|cache|map|provider|repo|repository))?$/;
-const LOADS = /^_?(get|load|read|find|fetch|lookup|retrieve|acquire|resolve)/i;
-const LOCATES = /(path|file_?name|dir|url)$/i;
-const KEEPS_CREDENTIALS = /token|cred|secret|password|key|auth|client|service/i;
-/** A service is asked, or several are listed. */
-const REMOTE = /(client|api|sdk)\.|(token|key|secret)s$/i;
+/** What makes a path or a key of a name. */
+const MAKES_KEY =
+  /^(resolve|Path|joinpath|with_suffix|replace(All)?|sub|upper|toUpper(Case)?|quote|encodeURIComponent|PathEscape|basename|Base|Clean|eq)$/i;
 const PLAIN_PATH = /^[\w$.]+(\[["']\w+["']\])?$/;
-const IMPERSONATES = /^(with_subject|createDelegated)$/;
-
-interface Choice {
-  /** The store or function that is asked. */
-  name: string;
-  key: SourceRange;
-  credentials: boolean;
-  call?: CallSite;
-}
-
 /** Arguments that name a person, and select that person's credentials or data whoever is calling. */
 export function checkIdentity(
   { program, flows, entries, running, stores, transport }: Analysis,
@@ -62,7 +45,10 @@ export function checkIdentity(
     starts: flows.withResults(program.mentionsLike(VERIFIED)).filter((one) => !isDerived(one)),
     held: "context",
   });
-  const chosen = flows.trace({ starts: named, consumes: (call) => !keepsValue(call, program) });
+  const chosen = flows.trace({
+    starts: named,
+    consumes: (call) => !keepsValue(call, program) && !MAKES_KEY.test(call.method),
+  });
   const isChosen = (span: Extent) => chosen.in(span).length > 0;
   const isVerified = (span: Extent) => verified.in(span).length > 0;
 
@@ -84,13 +70,14 @@ export function checkIdentity(
     others: ({ assignments }) => assignments.filter(replaces).map(({ target }) => target),
   });
 
+  const ownGrant = usesOwnGrant(program);
   const choices = [
     ...stores.flatMap(({ name, global, accesses }) =>
       global && !isCredential(name) && !/cache/i.test(name) && accesses.some(({ use }) => use === "write")
         ? accesses.filter(({ use }) => use !== "write").map(({ key }) => ({ name, key, credentials: false }))
         : [],
     ),
-    ...[...running].flatMap((scope) => [...lookupsIn(scope, program)]),
+    ...[...running].flatMap((scope) => [...choicesIn(scope, program, ownGrant)]),
   ].filter(
     ({ key, call }: Choice) =>
       isChosen(key) &&
@@ -107,12 +94,6 @@ function isFallback({ scope, start, end, text }: SourceRange): boolean {
   return isAbsent || /^ *(\?\?|\|\|)=/.test(scope.file.text.slice(end, end + 5));
 }
 
-/** `load_token`, `apiKeys` and `get_credentials_for_user` end in a credential. `get_token_balance` does not. */
-function isCredential(name: string): boolean {
-  const words = splitWords(name).join(" ");
-  return CREDENTIAL.test(words.replace(/ (for|from|by|of|with)( .*|$)/, ""));
-}
-
 /** By its variable, its last member or the key that it is read with: `user_id`, `args.email`, `args.get(USER_ID)`. */
 function namesPerson(mention: Reference, program: Program): boolean {
   const path = accessPathOf(mention);
@@ -126,38 +107,6 @@ function namesPerson(mention: Reference, program: Program): boolean {
   const [call] = within(mention.scope.calls, { ...mention, end: mention.start + 1 });
   const key = call?.method === "get" ? call.args[0] : undefined;
   return !!key && isIdentity(program.stringAt(key));
-}
-
-function* lookupsIn(scope: Scope, program: Program): Generator<Choice> {
-  const { subscripts, calls, assignments, returns, name = "" } = scope;
-  // A tool may list a user's tokens at some service. What the server itself goes on to use is kept under such a name.
-  const kept = [
-    ...assignments.filter(({ target }) => KEEPS_CREDENTIALS.test(target.text)).map(({ value }) => value),
-    ...(KEEPS_CREDENTIALS.test(name) ? returns : []),
-  ];
-  const keptCalls = new Set(kept.flatMap((span) => within(calls, span)));
-  for (const { object, key, use } of subscripts) {
-    if (use === "read" && isCredential(lastName(object.text)))
-      yield { name: lastName(object.text), key, credentials: true };
-  }
-  for (const call of calls) {
-    const { method, args, callee } = call;
-    const object = lastName(objectOfCall(call));
-    const asked = `${object}.${method}`.replace(/^\./, "");
-    const loads = LOADS.test(method) && !LOCATES.test(method);
-    const isStore = isCredential(object) || (/^_?accounts$/.test(object) && keptCalls.has(call));
-    const isLoader = isCredential(method) && (keptCalls.has(call) || !REMOTE.test(asked));
-    const credentials = IMPERSONATES.test(method) || (loads && (isStore || isLoader));
-    const isData = EXTERNAL_READ.test(callee.text.slice(-80)) && program.callees(call).length === 0;
-    if (credentials || isData)
-      for (const key of args)
-        yield { name: credentials && isLoader ? method : asked, key, credentials, call };
-  }
-  for (const { target, value } of assignments) {
-    const path = `${target.text} ${value.text.slice(0, 200)}`;
-    if (/token|cred/i.test(path) && /\.(json|pickle)["'`]\)*$/.test(path))
-      yield { name: lastName(target.text), key: value, credentials: true };
-  }
 }
 
 /** One finding for each store or function, leaving out those that another of them calls. */

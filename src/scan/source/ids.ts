@@ -1,4 +1,4 @@
-import { ID_WORDS, STATE_NOUNS, spelledOut, splitWords } from "../infer/words.js";
+import { ID_WORDS, isStateLike, STATE_NOUNS, spelledOut, splitWords } from "../infer/words.js";
 import type { Program } from "./program.js";
 import { addTo, lastName, type Scope, type SourceRange, within } from "./syntax.js";
 
@@ -23,6 +23,12 @@ const WEAK: [RegExp, string][] = [
 export function namesState(name: string): boolean {
   const words = spelledOut(splitWords(name));
   return ID_WORDS.has(words.at(-1) ?? "") && STATE_NOUNS.has(words.at(-2) ?? words.at(-1) ?? "");
+}
+
+/** As `jobId` does, which on another server names a lasting record. */
+export function mayNameState(name: string): boolean {
+  const words = spelledOut(splitWords(name));
+  return ID_WORDS.has(words.at(-1) ?? "") && isStateLike(words.at(-2));
 }
 
 /** Where a value is made from something predictable and nothing random, looking through variables and helpers. */

@@ -7,7 +7,12 @@ import type { Program } from "./program.js";
 import { accessPathOf, memberOf, objectOfCall, type Scope, type SourceRange, within } from "./syntax.js";
 import { incomingTokens, traceToken } from "./tokens.js";
 
-const CREDENTIAL = /^(\w*token|auth|api_?key)$/i;
+const CREDENTIAL = /^(\w*token|(token_?)?auth|api_?key|password|credentials?)$/i;
+const CONNECTS =
+  /^((?!AccessToken|AuthInfo|\w*Error$)[A-Z]|(connect|driver|login|init|configure)$|create_?\w*([cC]lient|[cC]onnection|[pP]ool)$)/;
+/** `BearerAuth`, `auth.bearer`, `set_access_token`, `from_token` and their like. */
+const MAKES_CREDENTIAL =
+  /^(bearer|(new_?)?(bearer|token)_?auth\w*|(set|with|from|use)_?(o?auth|access|bearer|api)_?(token|key)|from_?token|create_client)$/i;
 const TAKES_TOKEN =
   /^(New\w*(Client|Token|Credentials|Secret|Bearer)\w*|With(Auth|Bearer|Access)?Token|WithAPIKey|Set(Auth|Bearer)Token|setCredentials|\w*Client|Octokit|Github|Credentials)$/;
 /** Asking the issuer about a token is how an opaque one is verified. */
@@ -27,7 +32,7 @@ export function* checkPassthrough(program: Program, flows: Flows): Generator<Dra
   const everything = traceAllHeaders(program, flows);
 
   for (const file of program.files) {
-    const scopes = file.scopes.filter((scope) => !verifies(scope));
+    const scopes = file.scopes.filter((scope) => !verifies(scope, program));
     const sent = scopes.flatMap((scope) => headersSent(scope, program));
     const named = sent.flatMap(([value, kind]) => (kind === "configured" ? [] : value));
     const unnamed = sent.flatMap(([value, kind]) => (kind === "configured" ? value : []));
@@ -35,8 +40,11 @@ export function* checkPassthrough(program: Program, flows: Flows): Generator<Dra
 
     const certain = named.filter((value) => token.in(value).length > 0);
     for (const value of certain) {
-      const message = "The client's own token is put into a header of another request.";
-      yield { rule: "token-passthrough", message, ...at(value) };
+      const isKept = onlyPrepares(value.scope);
+      const message = isKept
+        ? "Middleware keeps the client's own token among headers, which may be sent on later."
+        : "The client's own token is put into a header of another request.";
+      yield { rule: "token-passthrough", ...(isKept && { severity: "medium" }), message, ...at(value) };
     }
     const inUrl = first(
       scopes.flatMap((scope) => queryTokens(scope, program)),
@@ -71,13 +79,33 @@ export function* checkPassthrough(program: Program, flows: Flows): Generator<Dra
   }
 }
 
-function verifies({ name, parent, calls }: Scope): boolean {
+/** Middleware that makes no request, and no client, only leaves headers for the code after it. */
+function onlyPrepares({ params, calls }: Scope): boolean {
+  return (
+    params.some(({ text }) => /^(call_)?next$/.test(text)) &&
+    !calls.some(({ callee }) =>
+      /fetch|axios|got\b|http|client|proxy|forward|send|requests\.|\b(post|request)$/i.test(
+        callee.text.slice(-60),
+      ),
+    )
+  );
+}
+
+function verifies({ name, parent, calls }: Scope, program: Program): boolean {
+  const withValues = (arg: SourceRange) => [
+    arg,
+    ...(arg.kind === "identifier" ? (program.variablesIn(arg)[0]?.values.slice(0, 2) ?? []) : []),
+  ];
   return (
     VERIFIES.test(name ?? parent?.name ?? "") ||
     calls.some(
       ({ method, args }) =>
         /^(fetch|get|post|NewRequest\w*)$/.test(method) &&
-        args.some(({ kind, text }) => kind !== "object" && ISSUER_ENDPOINT.test(text.slice(0, 200))),
+        args
+          .flatMap(withValues)
+          .some(
+            ({ kind, text }) => !/object|dictionary/.test(kind) && ISSUER_ENDPOINT.test(text.slice(0, 200)),
+          ),
     )
   );
 }
@@ -143,8 +171,11 @@ function libraryCredentials({ calls, assignments, file }: Scope, program: Progra
       ? entries
           .filter(({ owner = "" }) => /^\w+\.(Config|Token|\w*Options)$/.test(owner))
           .map(({ value }) => value)
-      : foreign
-          .filter(({ method }) => /^(?!AccessToken|AuthInfo|\w*Error$)[A-Z]/.test(method))
-          .flatMap((call) => within(values, call));
-  return [...foreign.flatMap(({ method, args }) => (TAKES_TOKEN.test(method) ? args : [])), ...options];
+      : foreign.filter(({ method }) => CONNECTS.test(method)).flatMap((call) => within(values, call));
+  return [
+    ...foreign.flatMap(({ method, args }) =>
+      TAKES_TOKEN.test(method) || MAKES_CREDENTIAL.test(method) ? args : [],
+    ),
+    ...options,
+  ];
 }

@@ -1,6 +1,7 @@
 import type { Draft } from "../finding.js";
 import type { Analysis } from "./analysis.js";
-import { isDrawnAtRandom, namesState, weakOrigin } from "./ids.js";
+import { readsRecord } from "./databases.js";
+import { isDrawnAtRandom, mayNameState, namesState, weakOrigin } from "./ids.js";
 import type { Ownership } from "./ownership.js";
 import { at, placeOf } from "./place.js";
 import type { Program } from "./program.js";
@@ -11,8 +12,6 @@ const NAMES_SOMETHING =
   /(?:\b|_)([a-z]{0,2}id|ID|uuid|handle|token|[nN]ame|[kK]ey|session)\b|[a-z](Id|ID|UUID|Handle|Token|Name|Key)\b/;
 const EXPIRY =
   /ttl|expir|idle|stale|evict|max_?age|\bage\b|setTimeout|setInterval|call_later|AfterFunc|NewTicker|time\.Since|last_?(used|access|activ|seen)/i;
-export const EXTERNAL_READ =
-  /(redis|kv|store|db|prisma|collection|conn|cursor|pool)\b.*\.(get|hget|hgetall|find_?one|findUnique|findFirst|findById|query(Row)?(Context)?|execute|fetch(row|val|_one|_all)?)$/i;
 
 /** The rules about state that tools keep between calls. */
 export function checkState(
@@ -72,12 +71,22 @@ export function checkState(
     drafts.push(...checkKeeping(store, running, timed));
   }
 
+  // A job or an upload is a lasting record on some servers. Where a tool draws its id at random, that is a handle.
+  const minted = new Set(
+    [...running].flatMap(({ assignments }) =>
+      assignments.flatMap(({ target, value }) => {
+        const name = lastName(target.text);
+        return mayNameState(name) && isDrawnAtRandom(value, program) ? name : [];
+      }),
+    ),
+  );
   const inMemory = new Set(stores.flatMap(({ accesses }) => accesses.map(({ key }) => key)));
   for (const scope of running) {
-    for (const call of scope.calls.filter(({ callee }) => EXTERNAL_READ.test(callee.text.slice(-80)))) {
+    for (const call of scope.calls.filter(readsRecord)) {
       const isHandle = call.args
         .flatMap(fromModel)
-        .some((mention) => namesState(lastName(accessPathOf(mention))));
+        .map((mention) => lastName(accessPathOf(mention)))
+        .some((name) => namesState(name) || minted.has(name));
       if (
         isHandle &&
         call.args.every(isUnchecked) &&

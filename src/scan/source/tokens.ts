@@ -22,7 +22,7 @@ const HOLDS_HEADERS =
 const TRANSFORMS_TOKEN = /exchange|behalf|obo|verify|validate|introspect|sign|mint|lookup|hash|redact|mask/i;
 /** Of a library's functions, those whose result still holds what went in. */
 const KEEPS_TOKEN =
-  /^(replace|slice|substring|substr|split|trim\w*|[lr]?strip|removeprefix|r?partition|match|exec|group|sub|decode|encode|toString|str|string|format|join|concat|at|pop|dict|items|entries|fromEntries|append|copy|Clone|assign|freeze|resolve|getattr|get|getStore|get_state|get_secret_value|header|Values?|Load|Sprintf|Split\w*|Cut\w*|Fields|get_access_token|get_http_\w+|get_context|Context|GetExtra|TokenInfoFromContext)$/i;
+  /^(replace|slice|substring|substr|split|trim\w*|[lr]?strip|removeprefix|r?partition|match|exec|group|sub|decode|encode|toString|str|string|format|join|concat|at|pop|dict|items|entries|fromEntries|append|copy|Clone|assign|freeze|resolve|getattr|get|getStore|get_state|get_secret_value|header|Values?|Load|Sprintf|Split\w*|Cut\w*|Find(String)?Submatch|ReplaceAll(String)?|Fields|get_access_token|get_http_\w+|get_context|Context|GetExtra|TokenInfoFromContext)$/i;
 const MAY_HOLD_TOKEN =
   /token|auth|bearer|key|jwt|credential|header|value|config|context|session|state|option|extra|^pat$|groups/i;
 /** With FastMCP's OAuth proxies, `get_access_token()` gives the other service's token and not the client's. */
