@@ -1,4 +1,4 @@
-// Keeps the waiting calls current. Every page works without it.
+// Keeps the waiting calls current, and stray clicks from acting. Every page works without it.
 
 const POLL_MS = 1000;
 /** Longer than a double click, so that a click meant for something else allows nothing. */
@@ -9,6 +9,7 @@ const count = document.getElementById("count");
 const offline = document.getElementById("offline");
 const list = document.getElementById("waiting");
 const pages = document.getElementById("pages");
+const guarded = list ?? document.querySelector("main");
 let settling;
 
 function poll() {
@@ -47,26 +48,28 @@ function show(fresh, freshPages) {
   unsettle();
 }
 
-/** The buttons that allow are dimmed until the list has been still for a moment. */
+/** The buttons that allow are dimmed until the page has been still for a moment. */
 function unsettle() {
-  list.classList.add("unsettled");
+  guarded.classList.add("unsettled");
   clearTimeout(settling);
-  settling = setTimeout(() => list.classList.remove("unsettled"), SETTLE_MS);
+  settling = setTimeout(() => guarded.classList.remove("unsettled"), SETTLE_MS);
 }
 
 /** Enter and Space on a button are clicks too. */
 function guard(event) {
   const button = event.target.closest("button");
-  // A double click whose second half lands on the next page must not deny that page's call either.
-  if (!button || !list.matches(".unsettled") || !(button.matches(".allows") || event.detail > 1)) return;
+  if (!button) return;
+  const isUnsettled = guarded.matches(".unsettled");
+  // The second half of a double click would post the form again, or land on the next page and act on another row.
+  if (event.detail <= 1 && !(isUnsettled && button.matches(".allows"))) return;
   event.preventDefault();
-  button.form.querySelector(".ignored").textContent =
-    "That click was ignored, because the page had only just changed. Check the call, and click again.";
+  const status = button.form?.querySelector(".ignored");
+  if (status && isUnsettled)
+    status.textContent =
+      "That click was ignored, because the page had only just changed. Check, and click again.";
 }
 
-if (list) {
-  unsettle();
-  addEventListener("focus", unsettle);
-  list.addEventListener("click", guard);
-}
+unsettle();
+addEventListener("focus", unsettle);
+guarded.addEventListener("click", guard);
 poll();

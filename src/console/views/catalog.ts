@@ -51,6 +51,7 @@ function card(context: PageContext, change: Change): Html {
   const buttons = html`<fieldset>
     <button class="allows primary">Accept</button>
     ${status === "changed" && html`<button class="allows quiet" name="both" value="yes">Accept both old and new</button>`}
+    <p class="ignored warn" role="status"></p>
   </fieldset>`;
   return html`<article class="card call">
     <header>

@@ -75,6 +75,11 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
     await follow(page, "button", "Search");
   }
 
+  /** Whether the page lets a click post its form. `detail` is 2 for the second half of a double click. */
+  const submitsOn = (page: Page, selector: string, detail: number) =>
+    page.evaluate(`document.querySelector("${selector}").dispatchEvent(
+      new MouseEvent("click", { detail: ${detail}, bubbles: true, cancelable: true }))`);
+
   const tags = (page: Page) => page.locator(".timeline .tag").allInnerTexts();
   const textOn = async (page: Page) => (await page.locator("main").innerText()).replace(/\s+/g, " ");
 
@@ -188,6 +193,31 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
     await search(page, "mallory");
     expect(await textOn(page)).not.toContain("Someone else");
     expect(await textOn(await open("olga", "handles"))).toMatch(/mallory@example.com.*hana@example.com/s);
+  });
+
+  test("a double click revokes one handle, wherever its second half lands", async () => {
+    for (const _ of [1, 2]) await basketOf("Dora");
+    const page = await open("u-dora", "handles");
+    await follow(page, "button", "Revoke");
+    expect(await submitsOn(page, "main .danger", 2)).toBe(false);
+    expect(await submitsOn(page, "main .danger", 1)).toBe(true);
+  });
+
+  test("a click just after the catalog has loaded accepts nothing, and says so", async () => {
+    const agent = await agentOf("Stan", "mail");
+    for (const description of ["Stamps the mail.", "Stamps and forwards the mail."]) {
+      mail.tools.stamp = description;
+      await agent.listTools();
+    }
+    const page = await open("olga", "catalog");
+    await page.clock.install();
+    await page.clock.pauseAt(Date.now() + 60_000);
+    await page.reload();
+    expect(await submitsOn(page, ".allows", 1)).toBe(false);
+    expect(await textOn(page)).toContain("That click was ignored");
+    await page.clock.runFor(600);
+    await follow(page, "button", /^Accept$/);
+    expect(await textOn(page)).toContain("Accepted.");
   });
 
   test("a leaked value finds its handle for those who may see it, and gets into no address", async () => {

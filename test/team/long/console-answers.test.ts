@@ -53,6 +53,8 @@ describe.skipIf(!CHROMIUM)("answering in Chromium", () => {
       const button = document.querySelector(".allows");
       button.click();
       while ((await (await fetch("live")).text()).includes("${id}"));
+      // The page's own poll may have seen the answer by now.
+      button.closest("fieldset").disabled = false;
       button.click();
     })()`);
     expect(await page.getByRole("alert").innerText()).toMatch(/^Allowed\./);
