@@ -10,7 +10,7 @@ const LOCATES = /(path|file_?name|dir|url)$/i;
 const KEEPS_CREDENTIALS = /token|cred|secret|password|key|auth|client|service/i;
 /** A service is asked, or several are listed. */
 const REMOTE = /(client|api|sdk)\.|(token|key|secret)s$/i;
-const IMPERSONATES = /^(with_subject|createDelegated)$/;
+const IMPERSONATES = /^(with_subject|createDelegated|from_authorized_user_file)$/;
 const IMPERSONATION_KEY =
   /^(sudo|(x-)?(impersonat\w+|act-as|as-user|on-behalf-of)[\w-]*|x-(forwarded-)?user(-?id|-email)?)$/i;
 const SERVICE_ACCOUNT = /service_?account|google\.auth\.JWT|JWTConfigFromJSON|new JWT\(/i;
@@ -41,6 +41,7 @@ export const usesOwnGrant = ({ files }: Program) => files.some(({ text }) => OWN
 export function* choicesIn(scope: Scope, program: Program, ownGrant: boolean): Generator<Choice> {
   yield* lookupsIn(scope, program);
   yield* settingsIn(scope);
+  yield* loopsIn(scope, program);
   yield* filesIn(scope, program);
   yield* impersonationsIn(scope, ownGrant);
 }
@@ -114,6 +115,15 @@ function* settingsIn({ subscripts, calls }: Scope): Generator<Choice> {
   }
 }
 
+/** `one.name == account`, where `one` is each of the accounts in turn. */
+function* loopsIn({ conditions }: Scope, program: Program): Generator<Choice> {
+  for (const key of conditions.filter(({ text }) => text.includes("=="))) {
+    const lists = program.variablesIn(key).flatMap(({ values }) => values.slice(0, 1));
+    const name = lists.map(({ text }) => lastName(text)).find((list) => PER_PERSON.test(list));
+    if (name) yield { name, key, credentials: false };
+  }
+}
+
 function* filesIn({ calls, name }: Scope, program: Program): Generator<Choice> {
   for (const call of calls) {
     const { method, args, callee } = call;
@@ -137,6 +147,7 @@ function* impersonationsIn(
     // An email has a subject too.
     else if (
       /^subject$/i.test(name) &&
+      !/string/.test(value.kind) &&
       SERVICE_ACCOUNT.test(
         file.text.slice(Math.max(start, target.start - 300), Math.min(end, target.start)),
       ) &&
