@@ -1,11 +1,14 @@
 // A page's search box. What is typed there may be a leaked handle, so it is posted, and the address has it only sealed.
 import { fingerprintsFor } from "../app/operator/handles.js";
+import { clientIdOf } from "../guard/request-ids.js";
 import { HttpError } from "../proxy/http/reading.js";
 import { form } from "./components.js";
 import type { PageContext } from "./context.js";
 import { type Content, type Html, html } from "./html.js";
 
 const MAX_LENGTH = 500;
+/** A request's id as the trail has it. Any other is a client's and could be a handle, so the address gets its keyed hash. */
+const OWN_ID = /^(?:[\da-f]{10}|[\da-f]{12})$/i;
 
 export interface Search {
   text: string;
@@ -15,7 +18,7 @@ export interface Search {
   isHandle(fingerprint: string): boolean;
 }
 
-/** `beside` stands next to the box, and `below` under it. Their fields go into the address as they are. */
+/** `beside` stands next to the box, and `below` under it. Their fields go into the address unsealed. */
 export function searchForm(context: PageContext, label: string, beside?: Content, below?: Content): Html {
   const fields = html`<div class="search" role="search">
     <div class="row">
@@ -34,6 +37,8 @@ export function queryOfSearch(context: PageContext, posted: URLSearchParams): UR
   const query = new URLSearchParams(
     given.map(([name, value]): [string, string] => [name, value.trim().slice(0, MAX_LENGTH)]),
   );
+  const request = query.get("request");
+  if (request && !OWN_ID.test(request)) query.set("request", clientIdOf(context.state.vault, request));
   const text = posted.get("q")?.trim().slice(0, MAX_LENGTH);
   if (text) query.set("search", context.state.vault.seal(purposeOf(context), text));
   return query;

@@ -138,6 +138,7 @@ describe("a request", () => {
       expect(await toolsOf(id)).toEqual(["get_ok"]);
     for (const id of ["Call 42", TRACE.replace("4bf", "aaa")])
       expect(await toolsOf(id)).toEqual(["get_failed"]);
+    expect(await toolsOf((await state.calls())[1]?.clientIds?.[0])).toEqual(["get_failed"]);
     expect(await toolsOf("4")).toEqual([]);
   });
 

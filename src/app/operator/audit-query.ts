@@ -83,7 +83,7 @@ export async function auditPage(
 export function requestMatcher(vault: Vault, id: string): (event: AuditEvent) => boolean {
   const [own, hash] = [id.trim().toLowerCase(), clientIdOf(vault, id)];
   return ({ requestId, approval, clientIds }) =>
-    requestId === own || approval === own || !!clientIds?.includes(hash);
+    requestId === own || approval === own || !!clientIds?.some((known) => known === hash || known === own);
 }
 
 function conditionsOf(vault: Vault, filter: AuditFilter): (event: AuditEvent) => boolean {

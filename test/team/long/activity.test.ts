@@ -163,6 +163,11 @@ describe.skipIf(!CHROMIUM)("the audit trail", () => {
     expect(printed).toMatchObject({ user: "u-rita", name: "Rita <b>Ng", tool: "send_mail" });
     await follow(page, "link", printed.requestId);
     expect(await row.count()).toBe(1);
+
+    await page.getByLabel("Request id", { exact: true }).fill("rpc-0815");
+    await follow(page, "button", "Search");
+    expect(await row.count()).toBe(1);
+    expect(page.visited.join()).not.toContain("rpc-0815");
   });
 
   test("a search keeps the links between a held call and its read", async () => {
