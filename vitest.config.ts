@@ -1,9 +1,10 @@
 import { defineConfig } from "vitest/config";
 
-/** Long by nature: faults and floods, the official conformance suite, third-party programs, a real browser. */
+/** Long by nature: faults and floods, the conformance suite, every client's settings, third-party programs, a browser. */
 const LONG = [
   "test/faults/**/*.test.ts",
-  "test/protocol/conformance.test.ts",
+  "test/protocol/{bad-clients,conformance}.test.ts",
+  "test/setup/{dialects,projects}.test.ts",
   "test/real-servers/**/*.test.ts",
   "test/clients/**/*.test.ts",
   "test/limits/{memory-cap,backpressure}.test.ts",
