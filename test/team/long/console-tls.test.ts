@@ -180,7 +180,8 @@ describe.skipIf(!CHROMIUM || !NGINX || !POSTGRES)("behind TLS on two replicas", 
       const args = { to: `${replica.port}` };
       await hold(agent, args);
       await replica.stop("SIGKILL");
-      await page.goto(`${url}/console/approvals`);
+      // nginx shuns a replica for a second after it failed, and the other one may have only just come back.
+      await expect.poll(async () => (await page.goto(`${url}/console/approvals`))?.status()).toBe(200);
       expect(await press(page, "Allow once")).toContain("Allowed.");
       expect(textOf(await agent.callTool({ name: "send_mail", arguments: args }))).toBe("Sent.");
       await replica.start();
