@@ -1,5 +1,5 @@
 // What an operator may ask of the audit trail, as typed at a terminal or in the console.
-import { z } from "zod";
+import * as z from "zod";
 import { DAY, parseDuration } from "../../core/duration.js";
 import { inert } from "../../core/inert.js";
 import { AUDIT_EVENTS, CALL_OUTCOMES } from "../../store/audit.js";
