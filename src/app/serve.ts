@@ -8,7 +8,7 @@ import { Fleet, type FleetOptions } from "../cluster/fleet.js";
 import { replay } from "../cluster/forwarded.js";
 import { hopAddressOf } from "../cluster/membership.js";
 import { SECOND } from "../core/duration.js";
-import { bareHost } from "../core/host.js";
+import { bareHost, withoutFinalSlash } from "../core/host.js";
 import { KB } from "../core/size.js";
 import type { Guard } from "../guard/guard.js";
 import { MemoryBudget } from "../proxy/budget.js";
@@ -165,8 +165,4 @@ export async function serve(
       await Promise.all([fleet?.leave(), closing]);
     },
   };
-}
-
-function withoutFinalSlash(url: string): string {
-  return url.replace(/\/+$/, "");
 }

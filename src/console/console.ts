@@ -6,7 +6,7 @@ import { messageOf } from "../core/log.js";
 import { Refusal } from "../core/refusal.js";
 import { Origins } from "../proxy/http/origins.js";
 import { HttpError } from "../proxy/http/reading.js";
-import type { Pages } from "../proxy/http/router.js";
+import { baseAmong, type Pages } from "../proxy/http/router.js";
 import { accountRoutes } from "./accounts.js";
 import { assetRoutes } from "./assets.js";
 import { type AppContext, type ConsoleEnv, pathTo } from "./context.js";
@@ -25,8 +25,7 @@ export function createConsole(app: AppContext, listening: URL): Pages {
   const origins = new Origins(app.url, listening, []);
   const sessions = new ConsoleSessions(app);
   // A proxy in front may or may not strip the public URL's own path.
-  const baseOf = (path: string) =>
-    [app.url.pathname, CONSOLE_PATH].find((base) => `${path}/`.startsWith(`${base}/`));
+  const baseOf = (path: string) => baseAmong([app.url.pathname, CONSOLE_PATH], path);
   const withinConsole = (path: string) => path.slice(baseOf(path)?.length).replace(/\/$/, "") || "/";
 
   const router = new Hono<ConsoleEnv>({

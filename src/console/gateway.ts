@@ -1,7 +1,8 @@
 import { approvalsApi } from "../app/approvals/api.js";
 import type { Config } from "../app/config/schema.js";
 import type { State } from "../app/state.js";
-import type { Pages } from "../proxy/http/router.js";
+import { withoutFinalSlash } from "../core/host.js";
+import { baseAmong, type Pages } from "../proxy/http/router.js";
 import { CONSOLE_PATH, createConsole } from "./console.js";
 
 /** What `serve` offers beside MCP: the approvals API, and the console unless it is switched off. */
@@ -21,9 +22,9 @@ export function gatewayPages(config: Config, state: State, publicUrl: string, li
 
 /** Cookies and the issuer's redirect belong to one name, so the others lead to the console's first page there. */
 function redirectTo(main: string, { pathname }: URL): Pages {
-  const location = main.replace(/\/+$/, "") + CONSOLE_PATH;
+  const location = withoutFinalSlash(main) + CONSOLE_PATH;
   return (_request, response, path) => {
-    if (![pathname, CONSOLE_PATH].some((base) => `${path}/`.startsWith(`${base}/`))) return false;
+    if (baseAmong([pathname, CONSOLE_PATH], path) === undefined) return false;
     response.writeHead(303, { location }).end();
     return true;
   };

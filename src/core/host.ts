@@ -11,3 +11,7 @@ export function isLoopback({ hostname }: URL): boolean {
 export function hostHeadersOf({ host, port, protocol }: URL): string[] {
   return port ? [host] : [host, `${host}:${protocol === "https:" ? 443 : 80}`];
 }
+
+export function withoutFinalSlash(url: string): string {
+  return url.replace(/\/+$/, "");
+}

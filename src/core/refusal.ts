@@ -1,5 +1,6 @@
-import type { JsonObject } from "./json.js";
+import { type JsonObject, objectOf } from "./json.js";
 import { INVALID_PARAMS, type Reply } from "./message.js";
+import { metaOf } from "./protocol.js";
 
 /** Every refusal, with the JSON-RPC code that it has on methods without tool errors. */
 export const REFUSAL_CODES = {
@@ -18,6 +19,8 @@ export const REFUSAL_CODES = {
   store_unavailable: -31012,
   account_required: -31013,
 } as const;
+
+export const REFUSAL_KEY = "handleguard/error";
 
 export type RefusalCode = keyof typeof REFUSAL_CODES;
 
@@ -71,7 +74,7 @@ export class Refusal extends Error {
     return {
       isError: true,
       content: [{ type: "text" as const, text: this.message }],
-      _meta: { "handleguard/error": { code: this.code, ...this.details } },
+      _meta: { [REFUSAL_KEY]: { code: this.code, ...this.details } },
     };
   }
 
@@ -80,6 +83,11 @@ export class Refusal extends Error {
     const data = { code: this.code, ...this.details };
     return { error: { code: REFUSAL_CODES[this.code], message: this.message, data } };
   }
+}
+
+/** The code and details of a refusal that has been made into a reply. The code is absent from any other. */
+export function refusalIn({ result, error }: Reply): JsonObject {
+  return objectOf(result ? metaOf(result)[REFUSAL_KEY] : error.data);
 }
 
 export function storeUnavailable(cause: unknown): Refusal {

@@ -13,6 +13,7 @@ import { createIssuerVerifier, type VerifiedToken } from "../auth/inbound/issuer
 import { LastingSubjects } from "../auth/inbound/lasting-subjects.js";
 import { verifyPersonalToken } from "../auth/inbound/personal-tokens.js";
 import { MINUTE, SECOND } from "../core/duration.js";
+import { withoutFinalSlash } from "../core/host.js";
 import { consoleLog, type Log, messageOf } from "../core/log.js";
 import type { Handles } from "./api.js";
 import { handleServerOf } from "./handles.js";
@@ -75,7 +76,7 @@ export function assertionVerifier({
   if (!gateway || !audience) throw new TypeError("assertionVerifier() needs a `gateway` and an `audience`.");
   if (!isSecureUrl(gateway))
     throw new TypeError(`The gateway ${gateway} must use https, unless it is on loopback.`);
-  const issuer = gateway.replace(/\/+$/, "");
+  const issuer = withoutFinalSlash(gateway);
   const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks.json`));
   return forSdk(async (token) => {
     const { payload } = await jwtVerify(token, keys, { issuer, audience, algorithms: ["ES256"] }).catch(

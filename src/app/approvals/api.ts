@@ -22,7 +22,7 @@ import {
 } from "../../guard/approvals/approvals.js";
 import { DECISIONS } from "../../guard/approvals/question.js";
 import { HttpError, readBody } from "../../proxy/http/reading.js";
-import { type Pages, pathOf } from "../../proxy/http/router.js";
+import { baseAmong, type Pages, pathOf } from "../../proxy/http/router.js";
 import type { Config } from "../config/schema.js";
 import type { State } from "../state.js";
 import { issuersOfPeople, mayAnswer } from "./answerers.js";
@@ -51,7 +51,7 @@ export function approvalsApi(config: Config, state: State, publicUrl: string): P
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
   const bases = [new URL(publicUrl + APPROVALS_API_PATH).pathname, APPROVALS_API_PATH];
-  const baseOf = (path: string) => bases.find((base) => `${path}/`.startsWith(`${base}/`));
+  const baseOf = (path: string) => baseAmong(bases, path);
 
   async function authenticate({ headers }: IncomingMessage): Promise<Bot> {
     const token = bearerToken(headers.authorization) ?? "";

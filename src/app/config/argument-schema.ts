@@ -73,9 +73,11 @@ function compile({ $schema: _dialect, ...schema }: JsonObject): ArgumentCheck | 
     if (invalid) return { path: pathOf(invalid), message: wordsFor(invalid) };
     const validate = ajv.compile(schema);
     const names = parts.flatMap(({ part }) => namesIn(part));
+    const spellings = new Map(names.map((name) => [foldKey(name), name]));
+    const asInSchema = (key: string) => (names.includes(key) ? key : (spellings.get(foldKey(key)) ?? key));
     const note = typeof schema.description === "string" ? ` (${schema.description})` : "";
     const check = (args: JsonObject) => {
-      const readings = readingsOf(args, names);
+      const readings = readingsOf(args, asInSchema);
       if (!readings) return "two of their names differ only in letter case";
       for (const reading of readings) {
         if (validate(reading)) continue;
@@ -175,7 +177,7 @@ function implyType(part: JsonObject): void {
  * The arguments as written, and as a server reads them that ignores the case of keys, as Go's do.
  * Undefined if an object then has one key twice, since the server might take either.
  */
-function readingsOf(args: JsonObject, names: readonly string[]): unknown[] | undefined {
+function readingsOf(args: JsonObject, asInSchema: (key: string) => string): unknown[] | undefined {
   let isAmbiguous = false;
   const read = (value: Json | undefined, spell: (key: string) => string): unknown => {
     if (Array.isArray(value)) return value.map((item) => read(item, spell));
@@ -187,8 +189,6 @@ function readingsOf(args: JsonObject, names: readonly string[]): unknown[] | und
     isAmbiguous ||= Object.keys(object).length < members.length;
     return object;
   };
-  const spellings = new Map(names.map((name) => [foldKey(name), name]));
-  const asInSchema = (key: string) => (names.includes(key) ? key : (spellings.get(foldKey(key)) ?? key));
   const readings = [read(args, (key) => key), read(args, asInSchema)];
   return isAmbiguous ? undefined : readings;
 }

@@ -1,3 +1,4 @@
+import { withoutFinalSlash } from "../../core/host.js";
 import { inert } from "../../core/inert.js";
 import { messageOf } from "../../core/log.js";
 import type { Config, ServerConfig } from "../config/schema.js";
@@ -13,7 +14,7 @@ export async function accountFindings(
   if (credentials?.type !== "oauth" || !url) return [];
   const { checkConnectable } = await import("../../auth/outbound/accounts/connect.js");
   const publicUrl = config.url ?? `http://${config.listen.host}:${config.listen.port}`;
-  const consoleUrl = `${publicUrl.replace(/\/+$/, "")}/console`;
+  const consoleUrl = `${withoutFinalSlash(publicUrl)}/console`;
   try {
     await checkConnectable({ name, server: { ...credentials, url, headers }, consoleUrl });
     return [];

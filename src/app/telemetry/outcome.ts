@@ -1,7 +1,5 @@
-import { objectOf } from "../../core/json.js";
 import type { Reply } from "../../core/message.js";
-import { metaOf } from "../../core/protocol.js";
-import { REFUSAL_CODES } from "../../core/refusal.js";
+import { REFUSAL_CODES, refusalIn } from "../../core/refusal.js";
 
 const METHODS = new Set([
   "initialize",
@@ -28,8 +26,9 @@ export function methodLabel(method: string): string {
 }
 
 /** One of a fixed set of words: `ok`, `input_required`, `tool_error`, `error`, or a refusal's code. */
-export function outcomeOf({ result, error }: Reply): string {
-  const { code } = objectOf(result ? metaOf(result)["handleguard/error"] : error.data);
+export function outcomeOf(reply: Reply): string {
+  const { result } = reply;
+  const { code } = refusalIn(reply);
   if (typeof code === "string" && Object.hasOwn(REFUSAL_CODES, code)) return code;
   if (!result) return "error";
   return result.resultType === "input_required" ? "input_required" : result.isError ? "tool_error" : "ok";

@@ -1,5 +1,5 @@
 import { HOUR, SECOND } from "../../core/duration.js";
-import { isLoopback } from "../../core/host.js";
+import { isLoopback, withoutFinalSlash } from "../../core/host.js";
 import { inert } from "../../core/inert.js";
 import { isObject, type JsonObject } from "../../core/json.js";
 import { messageOf } from "../../core/log.js";
@@ -127,7 +127,7 @@ export class IssuerClient {
 /** OpenID's place comes first: where an issuer has both documents, that one is sure to name the keys. */
 function metadataUrls(issuer: string): Set<string> {
   const { origin, pathname } = new URL(issuer);
-  const path = pathname.replace(/\/+$/, "");
+  const path = withoutFinalSlash(pathname);
   return new Set([
     `${origin}${path}/.well-known/openid-configuration`,
     `${origin}/.well-known/oauth-authorization-server${path}`,

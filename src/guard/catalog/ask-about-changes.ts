@@ -1,9 +1,11 @@
 // Under `wrap`, the person at the client also keeps the pins. This shows them a change there, in a form, which the
 // model does not see, and takes their answer.
+
 import { type Json, type JsonObject, objectOf } from "../../core/json.js";
 import { messageOf } from "../../core/log.js";
 import type { Reply } from "../../core/message.js";
-import { hasRounds, LIST_CHANGES, metaOf, showsForms } from "../../core/protocol.js";
+import { hasRounds, LIST_CHANGES, showsForms } from "../../core/protocol.js";
+import { refusalIn } from "../../core/refusal.js";
 import type { Call } from "../call.js";
 import type { Observer } from "../guard.js";
 import type { Services } from "../services.js";
@@ -120,7 +122,7 @@ export function askAboutChanges(state: Pick<Services, "vault" | "audit" | "log">
         log.error({ cause: messageOf(error) }, "A change could not be shown.");
       timer = setTimeout(() => tell(call).catch(report), GATHER_MS);
     }
-    const { code } = objectOf(reply.result ? metaOf(reply.result)["handleguard/error"] : reply.error.data);
+    const { code } = refusalIn(reply);
     const canAsk = hasForms(call) && hasRounds(method) && params?.requestState === undefined;
     return code === "catalog_changed" && canAsk ? afterRefusal(call, reply, handle) : reply;
   };

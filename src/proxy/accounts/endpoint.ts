@@ -1,8 +1,8 @@
-import { type JsonObject, objectOf } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import { METHOD_NOT_FOUND, type Reply, type Request } from "../../core/message.js";
 import { SERVICE_ISSUER } from "../../core/principal.js";
-import { hasRounds, metaOf, opensLinks } from "../../core/protocol.js";
-import { Refusal } from "../../core/refusal.js";
+import { hasRounds, opensLinks } from "../../core/protocol.js";
+import { Refusal, refusalIn } from "../../core/refusal.js";
 import { CONSOLE_WAIT_MS } from "../../guard/approvals/ask.js";
 import type { Limiter } from "../../guard/limits.js";
 import { enveloped } from "../bridge/envelope.js";
@@ -132,6 +132,6 @@ class AccountCall {
 
 /** The refusal's fields, if the request was refused for want of an account before it ran. */
 function needsAccount(reply: Reply | undefined): JsonObject | undefined {
-  const refusal = objectOf(reply?.error ? reply.error.data : metaOf(reply?.result)["handleguard/error"]);
+  const refusal = reply ? refusalIn(reply) : {};
   return refusal.code === "account_required" && !refusal.ran ? refusal : undefined;
 }

@@ -55,9 +55,10 @@ export class FanOut {
     private readonly routes: UsableRoutes,
     private readonly delivery: Delivery,
   ) {
-    const { "last-event-id": _position, ...headers } = toForwarded(request).headers;
+    const forwarded = toForwarded(request);
+    const { "last-event-id": _position, ...headers } = forwarded.headers;
     const accept = "application/json, text/event-stream";
-    this.#original = { ...toForwarded(request), headers: { ...headers, accept } };
+    this.#original = { ...forwarded, headers: { ...headers, accept } };
     this.principal = principal;
     this.authorization = request.headers.authorization;
   }

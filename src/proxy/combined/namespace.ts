@@ -1,6 +1,7 @@
 import { isObject, type Json, type JsonObject, objectOf, stringOf } from "../../core/json.js";
 import { type Invocation, isRequest, isResponse, type Message, type Reply } from "../../core/message.js";
 import { type Catalog, metaOf, withMeta } from "../../core/protocol.js";
+import { REFUSAL_KEY } from "../../core/refusal.js";
 import { withMintTool } from "../../handles/lifetime.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Peer } from "../peer.js";
@@ -54,7 +55,6 @@ const IN_RESULTS = new Map<string, Places>([
   ["tasks/result", TOOL_RESULT],
 ]);
 const ABOUT_TASK = /^(?:notifications\/)?tasks\b/;
-const REFUSAL_KEY = "handleguard/error";
 
 function ownSpelling(prefix: string, server: string): Spelling {
   const from = (split: typeof splitName) => (text: string) => {

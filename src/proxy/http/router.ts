@@ -38,6 +38,18 @@ export function pathOf({ url = "" }: IncomingMessage): string {
   return url.replace(/\/?(?:\?.*)?$/s, "");
 }
 
+/** Under which of these paths a request's path lies, if any. */
+export function baseAmong(bases: readonly string[], path: string): string | undefined {
+  return bases.find((base) => `${path}/`.startsWith(`${base}/`));
+}
+
+/** What answers at an MCP path: one server, or all of them. */
+interface McpTarget {
+  resource: Resource;
+  admit(authorization: string | undefined): Promise<MemberAccess>;
+  handle(context: HttpContext, granted: MemberAccess): Promise<void>;
+}
+
 export interface RouterOptions {
   pages?: Pages;
   fleet?: Fleet;
@@ -64,53 +76,39 @@ export function createRouter(options: RouterOptions): RequestListener {
   const { routes, combined, pages, fleet, origins, authenticator, budget, limits, state } = options;
   const { vault, audit, log } = state;
   // A proxy in front may or may not strip the public URL's own path.
-  const pathsOf = ({ name, url }: Resource) => [`/${name}/mcp`, new URL(url).pathname];
-  const byPath = new Map(routes.flatMap((one) => pathsOf(one.resource).map((path) => [path, one])));
-  const combinedPaths = ["/mcp", new URL(combined.resource.url).pathname];
+  const byPath = new Map<string, McpTarget>();
+  const mount = (path: string, target: McpTarget) =>
+    byPath.set(path, target).set(new URL(target.resource.url).pathname, target);
+  mount("/mcp", {
+    resource: combined.resource,
+    admit: (authorization) => authenticator.admit(authorization, combined.resource),
+    handle: (context, granted) => combined.route.handle(context, granted),
+  });
+  for (const { route, resource } of routes)
+    mount(`/${resource.name}/mcp`, {
+      resource,
+      async admit(authorization) {
+        const principal = await authenticator.authenticate(authorization, resource);
+        return { principal, mayUse: (server) => isAdmitted(principal, server) };
+      },
+      async handle(context) {
+        if (!fleet || !(await fleet.forward(route.endpoint, context))) await route.handle(context);
+      },
+    });
 
-  function contextOf(
-    request: IncomingMessage,
-    response: ServerResponse,
-    resource: Resource,
-    granted: MemberAccess,
-  ) {
-    const access = new RequestAccess(request, response, resource, granted);
-    const context = new HttpContext(request, response, access, budget.reserve(granted.principal), limits);
-    options.onAdmitted(access);
-    return context;
-  }
-
-  async function serveCombined(request: IncomingMessage, response: ServerResponse) {
-    const { route, resource } = combined;
+  async function serveMcp(target: McpTarget, request: IncomingMessage, response: ServerResponse) {
+    const { resource } = target;
     let context: HttpContext | undefined;
     try {
       if (origins.screen(request, response)) return;
-      const access = await authenticator.admit(request.headers.authorization, resource);
+      const granted = await target.admit(request.headers.authorization);
       if (request.socket.destroyed) return;
-      context = contextOf(request, response, resource, access);
-      await route.handle(context, access);
+      const access = new RequestAccess(request, response, resource, granted);
+      context = new HttpContext(request, response, access, budget.reserve(granted.principal), limits);
+      options.onAdmitted(access);
+      await target.handle(context, granted);
     } catch (error) {
-      sendError(response, error as Error, undefined, context);
-    } finally {
-      context?.reservation.release();
-    }
-  }
-
-  async function serveMcp(
-    { route, resource }: (typeof routes)[number],
-    request: IncomingMessage,
-    response: ServerResponse,
-  ) {
-    let context: HttpContext | undefined;
-    try {
-      if (origins.screen(request, response)) return;
-      const principal = await authenticator.authenticate(request.headers.authorization, resource);
-      if (request.socket.destroyed) return;
-      const mayUse = (server: Resource) => isAdmitted(principal, server);
-      context = contextOf(request, response, resource, { principal, mayUse });
-      if (!fleet || !(await fleet.forward(route.endpoint, context))) await route.handle(context);
-    } catch (error) {
-      sendError(response, error as Error, resource.name, context);
+      sendError(response, error as Error, resource.members ? undefined : resource.name, context);
     } finally {
       // A client that leaves frees nothing until the work on its request has stopped.
       context?.reservation.release();
@@ -127,7 +125,7 @@ export function createRouter(options: RouterOptions): RequestListener {
     }
     if (pages?.(request, response, path) || origins.screen(request, response)) return;
     const about = path.startsWith(METADATA_PATH) ? path.slice(METADATA_PATH.length) : "";
-    const described = byPath.get(about) ?? (combinedPaths.includes(about) && combined);
+    const described = byPath.get(about);
     const metadata = described && authenticator.metadata(described.resource);
     if (metadata) return sendJson(response, 200, metadata);
     if (path === "/.well-known/jwks.json") return sendJson(response, 200, await assertionKeys(vault));
@@ -160,10 +158,9 @@ export function createRouter(options: RouterOptions): RequestListener {
 
   return (request, response) => {
     const { url = "" } = request;
-    const path = byPath.has(url) || url === "/mcp" ? url : pathOf(request);
-    const route = byPath.get(path);
-    if (route) serveMcp(route, request, response);
-    else if (combinedPaths.includes(path)) serveCombined(request, response);
+    const path = byPath.has(url) ? url : pathOf(request);
+    const target = byPath.get(path);
+    if (target) serveMcp(target, request, response);
     else serveOther(path, request, response).catch((error) => sendError(response, error));
   };
 }
