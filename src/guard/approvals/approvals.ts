@@ -56,8 +56,10 @@ export async function answerApproval(
   if ("answer" in request) return request;
   const { key, id, owner } = request;
   const { event, answered } = await update(vault, [key, waitingListKey(owner), answerKey(id)], (tx) => {
+    // Read before it is written, or the loser of a race would run again without seeing the winner's answer.
+    const earlier = getAnswered(tx, id);
     const approval = getApproval(tx, key);
-    const isOpen = approval?.id === id && !approval.decision;
+    const isOpen = !earlier && approval?.id === id && !approval.decision;
     const event = isOpen && recordDecision(tx, approval, decision, { where, ...who });
     return { event, answered: getAnswered(tx, id) };
   });
